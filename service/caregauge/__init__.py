@@ -1,0 +1,1 @@
+"""CareGauge: explained, calibrated and traceable child-protection risk scores."""

@@ -1,0 +1,1 @@
+"""Feature definitions, and how JSON and files become validated cases."""

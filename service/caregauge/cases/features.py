@@ -1,0 +1,49 @@
+"""What a model may be asked, and how each answer is held as one number.
+
+A category or ordinal is the index of its level, a count or number is itself, and a date is seconds since 1970
+on the local clock. NaN is "not answered".
+"""
+
+import re
+from typing import Literal
+
+import msgspec
+
+FeatureType = Literal["category", "ordinal", "count", "number", "datetime"]
+DateOrder = Literal["day_first", "month_first"]
+DatePart = Literal["year", "month", "day", "weekday", "hour"]
+
+UNSEEN = -1.0
+"""A level of an open feature that training never saw. Scorers receive it as NaN."""
+
+_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0+)?")
+
+
+class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+    type: FeatureType
+    levels: tuple[str, ...] = ()
+    min: float | None = None
+    max: float | None = None
+    optional: bool = False
+    open: bool = False
+    date_order: DateOrder | None = None
+    parts: tuple[DatePart, ...] = ()
+    """The parts of a date that the model sees."""
+    extract: str | None = None
+    """A pattern whose first group is the level, such as the street within an address."""
+    fill_by: tuple[str, ...] = ()
+    """Categories whose training rows supply a missing number, tried in order."""
+    label: str | None = None
+    theme: str | None = None
+
+    @property
+    def has_levels(self) -> bool:
+        return self.type in ("category", "ordinal")
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings of one name or level are equal: `Yes ` and `yes`, or `04` and `4.0`."""
+    text = " ".join(text.split()).casefold()
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] + whole[2] if whole else text

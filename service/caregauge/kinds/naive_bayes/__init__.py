@@ -1,0 +1,1 @@
+"""Profile-specific naive Bayes, after Tadei et al. 2019."""

@@ -1,0 +1,1 @@
+"""A model of any kind, as every interface scores it."""

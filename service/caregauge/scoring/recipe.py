@@ -1,0 +1,128 @@
+"""The recipe: what an analyst says about a model. Each version keeps its own."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+import yaml
+from msgspec import Meta
+
+from caregauge.cases.features import DateOrder, DatePart, FeatureType
+from caregauge.errors import CareGaugeError
+
+NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,62}\Z"
+LARGEST_YAML_BYTES = 4 * 2**20
+
+Shape = TypeVar("Shape")
+Text = Annotated[str, Meta(min_length=1)]
+Probability = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Section(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A misspelt key is an error, never a silent default."""
+
+
+class Outcome(Section, frozen=True):
+    column: str
+    positive: str | None = None
+    labels: dict[str, str] = {}
+    """Names for the classes, by their value in the data."""
+
+
+class Declaration(Section, frozen=True):
+    """What the recipe says of one feature. The rest is inferred from the data."""
+
+    type: FeatureType | None = None
+    levels: tuple[str, ...] = ()
+    min: float | str | None = None
+    max: float | str | None = None
+    optional: bool = False
+    open: bool | None = None
+    date_order: DateOrder | None = None
+    parts: tuple[DatePart, ...] = ()
+    extract: str | None = None
+    fill_by: tuple[str, ...] = ()
+    label: str | None = None
+    theme: str | None = None
+
+
+class Split(Section, frozen=True):
+    column: str
+    validation: str
+    """The value that marks a row as held out."""
+
+
+class Recipe(Section, frozen=True):
+    name: Annotated[str, Meta(pattern=NAME_PATTERN)]
+    kind: str
+    purpose: Text
+    population: Text
+    outcome: Outcome
+    profile: str | tuple[str, ...] = ()
+    id: str | None = None
+    include: tuple[str, ...] = ()
+    """If given, only the columns that match are candidate features."""
+    exclude: tuple[str, ...] = ()
+    subgroups: tuple[str, ...] = ()
+    covariates: tuple[str, ...] = ()
+    features: dict[str, Declaration] = {}
+    filter: dict[str, tuple[str, ...] | str] = {}
+    """Keep the rows in which each named column has one of its values."""
+    split: Split | None = None
+    compare: str | None = None
+    """A column with an existing instrument's score."""
+    cutoff: Probability | None = None
+    bands: dict[str, Probability] = {}
+    """Each band's name and the lowest probability in it."""
+    research_only: bool = False
+    synthetic: bool = False
+    limitations: str | tuple[str, ...] = ()
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    settings: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        starts = list(self.bands.values())
+        if starts and (min(starts) != 0 or len(set(starts)) < len(starts)):
+            raise ValueError("One of the `bands` must start at 0, and no two at the same probability")
+
+    @property
+    def profile_columns(self) -> tuple[str, ...]:
+        return as_tuple(self.profile)
+
+
+def as_tuple(value: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else value
+
+
+def convert(document: Any, shape: type[Shape], where: str) -> Shape:
+    """Check a YAML document against a struct, reading its text as numbers and flags where the struct says so."""
+    try:
+        return msgspec.convert(document, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise CareGaugeError(f"{where}: {error}".replace("`$.", "`")) from None
+
+
+def read_yaml(path: Path) -> Any:
+    if path.stat().st_size > LARGEST_YAML_BYTES:
+        raise CareGaugeError(f"{path} is over {LARGEST_YAML_BYTES >> 20} MiB. Is it the data, not the recipe?")
+    try:
+        with path.open("rb") as stream:
+            return yaml.load(stream, _TextLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise CareGaugeError(f"{path} is not valid YAML: {error}") from None
+
+
+def read_recipe(path: Path) -> Recipe:
+    return convert(read_yaml(path), Recipe, str(path))
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Every scalar stays text, or the level `No` would become false and the code `0110` the number 72."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key.value, str) and key.value in seen:
+                raise yaml.YAMLError(f"`{key.value}` is given twice, the second time on line {key.start_mark.line + 1}")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)

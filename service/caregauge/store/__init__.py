@@ -1,0 +1,1 @@
+"""Signed versions, their reports and their releases."""

@@ -1,0 +1,1 @@
+"""Recipes and data in, a validated model out."""
