@@ -1,0 +1,46 @@
+"""Bins and likelihood tables, from training rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from caregauge.kinds.naive_bayes.items import Item, Items
+
+
+def candidate_items(values: np.ndarray, levels: Sequence[int], bins: int) -> Items:
+    """Every column that could tell two people apart. `levels` is 0 for a quantity."""
+    items = []
+    for column, size in enumerate(levels):
+        if size > 1:
+            items.append(Item(column, int(size)))
+        elif size == 0 and (edges := bin_edges(values[:, column], bins)):
+            items.append(Item(column, len(edges) + 1, edges))
+    return Items(items)
+
+
+def bin_edges(values: np.ndarray, bins: int) -> list[float]:
+    """Each bin takes an equal share of the rows that are left, so a count that is mostly 0 still gets several."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(distinct) <= bins:
+        return distinct[1:].tolist()
+    rows_below = np.cumsum(counts) - counts
+    edges, first = [], 0
+    for bins_left in range(bins, 1, -1):
+        target = rows_below[first] + (counts.sum() - rows_below[first]) / bins_left
+        first += 1 + int(np.abs(rows_below[first + 1 :] - target).argmin())
+        edges.append(float(distinct[first]))
+        if first == len(distinct) - 1:
+            break
+    return edges
+
+
+def count_answers(items: Items, slots: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """Shape (2, slots): non-cases, then cases."""
+    size = len(items.is_answer)
+    return np.stack([np.bincount(slots[outcomes == side].ravel(), minlength=size) for side in (0, 1)]) * items.is_answer
+
+
+def likelihoods(items: Items, counts: np.ndarray, smoothing: float) -> np.ndarray:
+    totals = items.totals(counts)[:, items.item_of_slot] + 0.5
+    smoothed = (counts + smoothing * totals / totals.min(axis=0)) * items.is_answer
+    return np.where(items.is_answer, smoothed / items.totals(smoothed)[:, items.item_of_slot], 1.0)
