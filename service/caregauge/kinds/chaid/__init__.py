@@ -1,0 +1,1 @@
+"""CHAID and Exhaustive CHAID: trees with multiway splits chosen by chi-square tests."""

@@ -1,0 +1,120 @@
+"""A tree, and how a case finds its leaf. The estimator and the scorer both predict with this."""
+
+import math
+import sys
+from bisect import bisect_left
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+_FEW_CASES = 24
+"""Up to here, walking case by case beats NumPy's overhead."""
+
+
+class SplitTest(msgspec.Struct, frozen=True):
+    chi_square: float
+    df: int
+    multiplier: float
+    log_adjusted_p: float
+
+
+class Split(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Branches are numbered from 0. A branch for unknown answers alone is the last."""
+
+    predictor: int
+    children: tuple[int, ...]
+    """Each branch's node."""
+    largest: int
+    """The branch for an answer that has none of its own."""
+    cuts: tuple[float, ...] = ()
+    """Without `levels`, branch i takes cuts[i - 1] < value <= cuts[i]. The first and last ranges are open-ended."""
+    levels: tuple[tuple[float, ...], ...] = ()
+    """Each branch's values, for a nominal predictor."""
+    unknown: int | None = None
+    """The branch of the missing category, if the node had one."""
+    test: SplitTest | None = None
+
+    @property
+    def unknown_branch(self) -> int:
+        return self.largest if self.unknown is None else self.unknown
+
+
+class Node(msgspec.Struct, omit_defaults=True):
+    risks: tuple[float, ...]
+    """The probability of each class."""
+    counts: tuple[int, ...] = ()
+    """The cases of each class that the node was grown on, if known."""
+    split: Split | None = None
+
+
+def leaf_risks(counts: Sequence[float], base_rates: Sequence[float]) -> tuple[float, ...]:
+    """The class shares after adding one case at the base rates, so that none is 0 or 1."""
+    cases = sum(counts)
+    return tuple((count + rate) / (cases + 1) for count, rate in zip(counts, base_rates, strict=True))
+
+
+class Tree:
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        """The root is first, and every node comes after its parent."""
+        self.nodes = nodes
+        self.risks = np.array([node.risks for node in nodes])
+        self.paths: list[tuple[int, ...]] = [(0,)] * len(nodes)
+        """For each node, the nodes from the root down to it."""
+        for index, node in enumerate(nodes):
+            for child in node.split.children if node.split else ():
+                self.paths[child] = (*self.paths[index], child)
+        self.depth = max(map(len, self.paths)) - 1
+        self.leaves = sorted((i for i, node in enumerate(nodes) if not node.split), key=self.paths.__getitem__)
+        self.used = sorted({node.split.predictor for node in nodes if node.split})
+
+        self._routes = [_route(index, node.split) for index, node in enumerate(nodes)]
+        self._predictors = np.array([predictor for predictor, _, _ in self._routes])
+        # Complex numbers sort by real part first, so one search finds a case's range within its own node.
+        self._edges = np.array([complex(i, edge) for i, (_, edges, _) in enumerate(self._routes) for edge in edges])
+        self._targets = np.array([target for _, _, targets in self._routes for target in targets])
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """The leaf of each case. `values` has shape (cases, predictors) and holds NaN for unknown."""
+        if len(values) <= _FEW_CASES:
+            return np.array([self._walk(case) for case in values.tolist()], dtype=np.intp)
+        rows = np.arange(len(values))
+        nodes = np.zeros(len(values), dtype=np.intp)
+        keys = np.empty(len(values), dtype=complex)
+        for _ in range(self.depth):
+            keys.real = nodes
+            keys.imag = np.fmin(values[rows, self._predictors.take(nodes)], np.inf)  # NaN becomes infinity.
+            nodes = self._targets.take(self._edges.searchsorted(keys))
+        return nodes
+
+    def count(self, values: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+        """The cases of each class that pass through each node: shape (nodes, classes)."""
+        classes = self.risks.shape[1]
+        counts = np.bincount(self.apply(values) * classes + outcomes, minlength=self.risks.size).reshape(-1, classes)
+        for index in range(len(self.nodes) - 1, 0, -1):
+            counts[self.paths[index][-2]] += counts[index]
+        return counts
+
+    def _walk(self, case: list[float]) -> int:
+        node = 0
+        for _ in range(self.depth):
+            predictor, edges, targets = self._routes[node]
+            value = case[predictor]
+            node = targets[-1 if math.isnan(value) else bisect_left(edges, value)]
+        return node
+
+
+def _route(index: int, split: Split | None) -> tuple[int, list[float], list[int]]:
+    """A node as its predictor, the upper ends of ranges, and each range's node. The last range is for unknown."""
+    if split is None:
+        return 0, [math.inf], [index]
+    if split.levels:
+        edges, branches = [], []
+        for level, branch in sorted((level, i) for i, levels in enumerate(split.levels) for level in levels):
+            edges += [math.nextafter(level, -math.inf), level]
+            branches += [split.largest, branch]
+        branches.append(split.largest)
+    else:
+        edges, branches = list(split.cuts), list(range(len(split.cuts) + 1))
+    targets = [split.children[branch] for branch in (*branches, split.unknown_branch)]
+    return split.predictor, [*edges, sys.float_info.max, math.inf], targets
