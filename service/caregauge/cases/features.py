@@ -5,6 +5,7 @@ on the local clock. NaN is "not answered".
 """
 
 import re
+import unicodedata
 from typing import Literal
 
 import msgspec
@@ -16,7 +17,7 @@ DatePart = Literal["year", "month", "day", "weekday", "hour"]
 UNSEEN = -1.0
 """A level of an open feature that training never saw. Scorers receive it as NaN."""
 
-_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:\.0+|,00?)?")
 
 
 class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -44,6 +45,6 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
 
 def fold(text: str) -> str:
     """The form in which two spellings of one name or level are equal: `Yes ` and `yes`, or `04` and `4.0`."""
-    text = " ".join(text.split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] + whole[2] if whole else text

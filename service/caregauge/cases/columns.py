@@ -1,0 +1,154 @@
+"""Columns of cells become validated cases.
+
+Whole columns are accepted at once. A cell that is not goes to its marshmallow field, which words the refusal.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+from marshmallow import ValidationError, fields, validate
+
+from caregauge.cases.answers import answer_field
+from caregauge.cases.batch import Cases, Fault
+from caregauge.cases.cells import Notation, Spellings, as_text, is_gap, spellings
+from caregauge.cases.dates import order_shown
+from caregauge.cases.features import DateOrder, Feature, fold
+from caregauge.cases.table import Rows, Table
+
+AMBIGUOUS_NUMBER = "Ambiguous: its comma or point could mark decimals or thousands. Write it without grouping."
+
+Read = tuple[np.ndarray, list[tuple[int, str]]]
+"""A column's values, and the row and message of each refusal."""
+
+
+class ColumnRules:
+    """One feature's rules, for a column at a time. It keeps nothing of what it reads."""
+
+    def __init__(self, feature: Feature) -> None:
+        self.feature = feature
+        self._field = answer_field(feature)
+        self._levels = {fold(level): level for level in feature.levels}
+        self._exact = pl.Enum(feature.levels) if feature.levels and not (feature.extract or feature.open) else None
+        bounds = next((rule for rule in self._field.validators if isinstance(rule, validate.Range)), validate.Range())
+        largest = np.finfo(float).max
+        self.lowest = -largest if bounds.min is None else bounds.min
+        self.highest = largest if bounds.max is None else bounds.max
+
+    def read_levels(self, column: pl.Series) -> Read:
+        column = as_text(column)
+        if self._exact is not None:
+            codes = column.cast(self._exact, strict=False)
+            if codes.null_count() == column.null_count():
+                return codes.to_physical().to_numpy(), []
+        found = spellings(column)
+        return _spread(found, map(self.load_level, found.texts))
+
+    def load_level(self, text: str) -> float | str:
+        """The answer as its number, or why it is refused."""
+        level = None if self.feature.extract else self._levels.get(fold(text))
+        if level is None and is_gap(text):
+            return math.nan
+        return _load(self._field, text if level is None else level)
+
+    def read_dates(self, column: pl.Series, orders_seen: set[DateOrder | None]) -> Read:
+        """`orders_seen` gathers what the table's dates show, since 31/01/2024 settles the order for its column."""
+        found = spellings(column)
+        declared = self.feature.date_order
+        if declared is None or declared not in orders_seen:
+            orders_seen.update(filter(None, map(order_shown, found.texts)))
+        if declared in orders_seen or not orders_seen:
+            order = declared
+        else:  # a table that contradicts the recipe, or itself, settles nothing
+            order = next(iter(orders_seen)) if declared is None and len(orders_seen) == 1 else None
+        field = answer_field(msgspec.structs.replace(self.feature, date_order=order))
+        return _spread(found, (math.nan if is_gap(text) else _load(field, text) for text in found.texts))
+
+    def read_numbers(self, column: pl.Series, notation: Notation) -> Read:
+        values, words, ambiguous = notation.read(column)
+        doubtful = (values < self.lowest) | (values > self.highest)
+        if self.feature.type == "count":
+            doubtful |= values > np.floor(values)
+        refusals = [(row, AMBIGUOUS_NUMBER) for row in ambiguous.tolist()]
+        if not len(words) and not doubtful.any():
+            return values, refusals
+        rows = np.flatnonzero(doubtful)
+        answers = [*values[rows].tolist(), *as_text(column).gather(words).to_list()]
+        values = values.copy()
+        for row, answer in zip([*rows.tolist(), *words.tolist()], answers, strict=True):
+            loaded = _load(self._field, answer)
+            values[row] = math.nan if isinstance(loaded, str) else loaded
+            if isinstance(loaded, str):
+                refusals.append((row, loaded))
+        return values, refusals
+
+
+class CaseReader:
+    """Reads one table's batches. Columns that are not features are ignored."""
+
+    def __init__(
+        self, table: Table, rules: Sequence[ColumnRules], needed: Collection[str], id_names: Sequence[str] = ()
+    ) -> None:
+        """The first of `id_names` that the table has gives the ids."""
+        table.require([rule.feature.name for rule in rules if rule.feature.name in needed], "the model uses")
+        self._rules = rules
+        self._columns = {index: name for index, rule in enumerate(rules) if (name := table.find(rule.feature.name))}
+        self._quantities = [name for index, name in self._columns.items() if _is_quantity(rules[index].feature)]
+        self._notation = Notation(table.semicolons)
+        self._date_orders: dict[str, set[DateOrder | None]] = {}
+        self.id_column = next(filter(None, map(table.find, id_names)), None)
+
+    def read(self, rows: Rows) -> Cases:
+        values, faults = self.read_answers(rows)
+        ids = self.read_ids(rows)
+        return Cases([None] * len(values) if ids is None else ids.to_list(), values, faults)
+
+    def read_ids(self, rows: Rows) -> pl.Series | None:
+        if self.id_column is None:
+            return None
+        return as_text(rows.cells[self.id_column]).str.strip_chars().replace("", None)
+
+    def read_answers(self, rows: Rows) -> tuple[np.ndarray, list[Fault]]:
+        """Values of shape (rows, features), and the faults in row order."""
+        self._notation.learn(map(rows.cells.get_column, self._quantities))
+        by_feature = np.full((len(self._rules), rows.cells.height), np.nan)
+        faults: list[Fault] = []
+        for index, name in self._columns.items():
+            rule = self._rules[index]
+            by_feature[index], refusals = self._read_column(rule, rows.cells.get_column(name))
+            faults += (Fault(row, rule.feature.name, message) for row, message in refusals)
+        if rows.broken:
+            numbers = rows.numbers.tolist()
+            faults = [fault for fault in faults if numbers[fault.case or 0] not in rows.broken]
+            faults += (Fault(row, None, rows.broken[n]) for row, n in enumerate(numbers) if n in rows.broken)
+        return np.ascontiguousarray(by_feature.T), sorted(faults, key=lambda fault: fault.case or 0)
+
+    def _read_column(self, rule: ColumnRules, column: pl.Series) -> Read:
+        if rule.feature.has_levels:
+            return rule.read_levels(column)
+        if rule.feature.type == "datetime":
+            return rule.read_dates(column, self._date_orders.setdefault(column.name, set()))
+        return rule.read_numbers(column, self._notation)
+
+
+def _is_quantity(feature: Feature) -> bool:
+    return feature.type in ("count", "number")
+
+
+def _load(field: fields.Field, answer: Any) -> float | str:
+    try:
+        return field.deserialize(answer)
+    except ValidationError as error:
+        return " ".join(map(str, error.messages))
+
+
+def _spread(found: Spellings, loaded: Iterable[float | str]) -> Read:
+    """From a result for each spelling to one for each row."""
+    results = list(loaded)
+    refused = np.array([isinstance(result, str) for result in results])
+    values = np.array([math.nan if isinstance(result, str) else result for result in results])
+    rows = np.flatnonzero(refused[found.indices]).tolist() if refused.any() else []
+    return values[found.indices], [(row, str(results[found.indices[row]])) for row in rows]

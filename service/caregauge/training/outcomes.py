@@ -1,0 +1,52 @@
+"""The outcome column as classes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from caregauge.cases.features import fold
+from caregauge.cases.table import listed
+from caregauge.errors import CareGaugeError
+from caregauge.scoring.recipe import Outcome
+from caregauge.training.inference import Levels
+
+MOST_CLASSES = 50
+STRAY = -1
+
+
+def find_classes(outcome: Outcome, values: Levels) -> tuple[str, ...]:
+    """With `positive`, the other class is the commonest other value. Any third is then a stray."""
+    names = [_class_name(outcome, value) for value in values.names]
+    if outcome.positive is not None:
+        positive = _class_name(outcome, outcome.positive)
+        counts = np.bincount(values.codes, minlength=len(names))
+        others = [names[index] for index in np.argsort(-counts, kind="stable") if fold(names[index]) != fold(positive)]
+        if len(others) == len(names):
+            raise CareGaugeError(
+                f"No row has the positive outcome `{outcome.positive}`. `{outcome.column}` has {listed(values.names)}."
+            )
+        if not others:
+            raise CareGaugeError(f"Every row has the positive outcome `{outcome.positive}`. Training needs both.")
+        return others[0], positive
+    classes = [label for label in dict.fromkeys(outcome.labels.values()) if label in names] if outcome.labels else names
+    if len(classes) < 3:
+        raise CareGaugeError(
+            f"`{outcome.column}` has the values {listed(values.names)}. Give the outcome's `positive` value, "
+            "or have three or more classes, each with a label if any has."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise CareGaugeError(f"`{outcome.column}` has {len(classes):,} values. An outcome has at most {MOST_CLASSES}.")
+    return tuple(classes)
+
+
+def code_outcomes(outcome: Outcome, values: Levels, classes: Sequence[str]) -> np.ndarray:
+    """Each row's index into `classes`, or `STRAY`. A cell may hold a class's value or its label."""
+    positions = {fold(name): position for position, name in enumerate(classes)}
+    if outcome.positive is not None:
+        positions[fold(_class_name(outcome, outcome.positive))] = 1
+    return np.array([positions.get(fold(_class_name(outcome, value)), STRAY) for value in values.names])[values.codes]
+
+
+def _class_name(outcome: Outcome, value: str) -> str:
+    key = fold(value)
+    return next((label for labelled, label in outcome.labels.items() if fold(labelled) == key), value)
