@@ -21,6 +21,7 @@ from caregauge.errors import CareGaugeError
 
 KINDS = (
     "naive_bayes",
+    "chaid",
 )  # fmt: skip
 
 Part = Literal["scorer", "trainer", "demo", "picture", "published"]

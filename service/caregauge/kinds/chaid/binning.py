@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from caregauge.cases.features import Feature
+
 PredictorType = Literal["category", "ordinal", "count", "number"]
 
 MOST_ORDERED_CATEGORIES = 50
@@ -30,14 +32,18 @@ class Bins(NamedTuple):
         return np.append(self.categories, self.missing).take(self.values.searchsorted(column))
 
 
-def make_bins(column: np.ndarray, predictor_type: PredictorType, intervals: int = 10) -> Bins:
+def predictor_type(feature: Feature) -> PredictorType:
+    return "number" if feature.type == "datetime" else feature.type
+
+
+def make_bins(column: np.ndarray, kind: PredictorType, intervals: int = 10) -> Bins:
     values, sizes = np.unique(column[~np.isnan(column)], return_counts=True)
-    if predictor_type == "category":
+    if kind == "category":
         commonest = np.sort(np.argsort(-sizes, kind="stable")[:MOST_NOMINAL_CATEGORIES])
         categories = np.full(len(values), len(commonest))
         categories[commonest] = np.arange(len(commonest))
         return Bins(False, values, categories)
-    most = intervals if predictor_type == "number" else MOST_ORDERED_CATEGORIES
+    most = intervals if kind == "number" else MOST_ORDERED_CATEGORIES
     if len(values) > most:
         # SPSS's rule is floor(rank * K / (N + 1)). Ties share their mean rank, doubled here to keep it whole.
         doubled_ranks = 2 * np.cumsum(sizes) - sizes + 1

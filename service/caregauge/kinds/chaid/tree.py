@@ -87,14 +87,6 @@ class Tree:
             nodes = self._targets.take(self._edges.searchsorted(keys))
         return nodes
 
-    def count(self, values: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-        """The cases of each class that pass through each node: shape (nodes, classes)."""
-        classes = self.risks.shape[1]
-        counts = np.bincount(self.apply(values) * classes + outcomes, minlength=self.risks.size).reshape(-1, classes)
-        for index in range(len(self.nodes) - 1, 0, -1):
-            counts[self.paths[index][-2]] += counts[index]
-        return counts
-
     def _walk(self, case: list[float]) -> int:
         node = 0
         for _ in range(self.depth):

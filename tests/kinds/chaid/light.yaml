@@ -1,0 +1,1 @@
+{min_parent: 20, min_child: 10}
