@@ -30,6 +30,14 @@ class Divisions:
         self._people_below.insert(place, people)
         return True
 
+    def admit_near(self, position: int) -> int:
+        """This position if it can be admitted, and otherwise the nearest one that has been."""
+        if self.admit(position):
+            return position
+        people = self.tally.people_below[position]
+        nearest = min(self._people_below, key=lambda admitted: abs(admitted - people))
+        return int(np.searchsorted(self.tally.people_below, nearest))
+
     def admissible(self) -> NDArray[np.bool_]:
         """For every position, whether `admit` would take it."""
         below = self.tally.people_below

@@ -1,10 +1,11 @@
-"""A few plain sentences on what a report's figures mean. A fault is named only where its interval shows it."""
+"""A few plain sentences on what a report's figures mean. A fault is named only where chance cannot explain it."""
 
-import math
 from collections.abc import Iterator
 from itertools import groupby
 
-from caregauge.validation.statistic import Z_95, Section, Statistic, benjamini_hochberg, two_sided
+from scipy.special import bdtr, bdtrc
+
+from caregauge.validation.statistic import Section, Statistic, benjamini_hochberg
 
 ENOUGH_EVENTS = 100
 FEWEST_EVENTS_TO_JUDGE = 10
@@ -17,6 +18,8 @@ def two_class_findings(report: Section) -> list[str]:
     if _rarer_count(report) >= FEWEST_EVENTS_TO_JUDGE:
         sentences += [*_ranking(report), *_level(report), *_spread(report), *_skill(report)]
         sentences += _comparison(report)
+    elif report["events"] and _can_judge_level(report):
+        sentences += _level(report)
     if wrong := report["certain_risks"]["wrong"]:
         sentences.append(
             f"A risk of exactly 0 or 1 proved wrong for {_people(wrong)}. Log loss, calibration slope and "
@@ -25,7 +28,7 @@ def two_class_findings(report: Section) -> list[str]:
     subgroups = report["subgroups"]
     sentences += _miscalibrated([(_name(group), group) for group in subgroups])
     sentences += _unequal_errors(subgroups)
-    sentences += _too_few([_name(group) for group in subgroups if _rarer_count(group) < FEWEST_EVENTS_TO_JUDGE])
+    sentences += _too_few([_name(group) for group in subgroups if not _can_judge_level(group)])
     if withheld := report.get("withheld_cutoffs"):
         sentences.append(
             f"Figures at the cutoff {', '.join(f'{cutoff:g}' for cutoff in withheld)} are withheld, since they "
@@ -81,7 +84,7 @@ def _ranking(report: Section) -> Iterator[str]:
     auc = report["auc"]
     figure = f"AUC {_with_interval(auc, 3)}"
     if auc["low"] > 0.5:
-        yield f"Of two people, one with the outcome, that one has the higher risk {auc['value']:.0%} of the time: {figure}."
+        yield f"A person with the outcome has a higher risk than one without {auc['value']:.0%} of the time: {figure}."
     elif auc["high"] < 0.5:
         yield f"The risks rank people the wrong way round: {figure}. Check how the outcome is coded."
     else:
@@ -89,15 +92,12 @@ def _ranking(report: Section) -> Iterator[str]:
 
 
 def _level(report: Section) -> Iterator[str]:
-    ratio = report["observed_expected"]
-    if ratio["value"] is None:
-        return
-    if not _excludes(ratio, 1):
+    if _level_p(report) >= 0.05:
         yield f"There is no clear sign that risks run too high or too low overall: {_rates(report)}."
-    elif abs(ratio["value"] - 1) < _NEGLIGIBLE:
+    elif _is_negligible(report):
         yield f"Overall, risks are close to what happened: {_rates(report)}."
     else:
-        yield f"Risks run {_direction(ratio['value'])} overall: {_rates(report)}."
+        yield f"Risks run {_direction(report)} overall: {_rates(report)}."
 
 
 def _spread(report: Section) -> Iterator[str]:
@@ -128,24 +128,34 @@ def _comparison(report: Section) -> Iterator[str]:
 
 def _miscalibrated(named: list[tuple[str, Section]]) -> Iterator[str]:
     """Corrected for the number of groups examined, or one in twenty would be named by chance."""
-    judged = [(name, section) for name, section in named if _level_p(section) is not None]
-    adjusted = benjamini_hochberg([_level_p(section) for _, section in judged])  # type: ignore[arg-type]
+    judged = [(name, section) for name, section in named if _can_judge_level(section)]
+    adjusted = benjamini_hochberg([_level_p(section) for _, section in judged])
     faults = [
         (name, section)
         for (name, section), p in sorted(zip(judged, adjusted, strict=True), key=lambda pair: pair[1])
-        if p < 0.05 and abs(section["observed_expected"]["value"] - 1) >= _NEGLIGIBLE
+        if p < 0.05 and not _is_negligible(section)
     ]
     for name, section in faults[:_MOST_NAMED]:
-        yield f"Risks run {_direction(section['observed_expected']['value'])} for {name}: {_rates(section)}."
+        yield f"Risks run {_direction(section)} for {name}: {_rates(section)}."
     if len(faults) > _MOST_NAMED:
         yield f"Risks also run too high or too low for {len(faults) - _MOST_NAMED} more; see observed_expected."
 
 
-def _level_p(section: Section) -> float | None:
-    ratio = section["observed_expected"]
-    if _rarer_count(section) < FEWEST_EVENTS_TO_JUDGE or not ratio.get("high"):
-        return None
-    return two_sided(Z_95 * math.log(ratio["value"]) / math.log(ratio["high"] / ratio["value"]))
+def _can_judge_level(section: Section) -> bool:
+    """No events where many were expected is a finding, and not a lack of evidence."""
+    expected = section["mean_risk"]["value"]
+    return max(_rarer_count(section), min(expected, 1 - expected) * section["n"]) >= FEWEST_EVENTS_TO_JUDGE
+
+
+def _level_p(section: Section) -> float:
+    """A binomial test of the number of events. It errs towards silence, since risks that differ vary less."""
+    events, n, expected = section["events"], section["n"], section["mean_risk"]["value"]
+    return min(1, 2 * min(bdtr(events, n, expected), bdtrc(events - 1, n, expected)))
+
+
+def _is_negligible(section: Section) -> bool:
+    observed = section["events"] / section["n"]
+    return abs(section["mean_risk"]["value"] - observed) < _NEGLIGIBLE * observed
 
 
 def _unequal_errors(subgroups: list[Section]) -> Iterator[str]:
@@ -179,13 +189,17 @@ def _excludes(figure: Statistic, value: float) -> bool:
     return None not in (figure.get("low"), figure.get("high")) and not figure["low"] <= value <= figure["high"]
 
 
-def _direction(observed_expected: float) -> str:
-    return f"{abs(1 / observed_expected - 1):.0%} too {'high' if observed_expected < 1 else 'low'}"
+def _direction(section: Section) -> str:
+    if not section["events"]:
+        return "too high"
+    excess = section["mean_risk"]["value"] * section["n"] / section["events"] - 1
+    return f"{abs(excess):.0%} too {'high' if excess > 0 else 'low'}"
 
 
 def _rates(section: Section) -> str:
-    observed = section["events"] / section["n"]
-    return f"{observed / section['observed_expected']['value']:.1%} expected, {observed:.1%} observed"
+    expected, observed = section["mean_risk"]["value"], section["events"] / section["n"]
+    digits = 1 if max(expected, observed) >= 0.02 else 3
+    return f"{expected:.{digits}%} expected, {observed:.{digits}%} observed"
 
 
 def _with_interval(figure: Statistic, digits: int) -> str:

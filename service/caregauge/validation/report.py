@@ -53,7 +53,7 @@ def build_report(
     )
     codes, risks = np.asarray(outcomes), np.asarray(probabilities, dtype=np.float64)
     scores_b = None if risks_b is None else np.asarray(risks_b, dtype=np.float64)
-    _check_lengths(codes, {"risks": risks, "risks_b": scores_b, **(groups or {})}, smallest_group)
+    _check_lengths(codes, [("risks", risks), ("risks_b", scores_b), *(groups or {}).items()], smallest_group)
     _check_values(codes, risks, classes, scores_b)
     subgroups = {column: split_into_subgroups(labels, smallest_group) for column, labels in (groups or {}).items()}
     if risks.ndim == 1:
@@ -65,8 +65,8 @@ def build_report(
     return {"n": report["n"], "findings": findings(report)} | report
 
 
-def _check_lengths(outcomes: NDArray[Any], columns: Mapping[str, Any], smallest_group: int) -> None:
-    for name, values in columns.items():
+def _check_lengths(outcomes: NDArray[Any], columns: list[tuple[str, Any]], smallest_group: int) -> None:
+    for name, values in columns:
         if values is not None and len(values) != len(outcomes):
             raise CareGaugeError(
                 f"There are {len(outcomes):,} outcomes but {len(values):,} values of {name}, "

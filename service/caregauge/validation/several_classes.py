@@ -51,6 +51,7 @@ def _summary(outcomes: Codes, probabilities: Floats, classes: Sequence[str], pro
     sizes = confusion.sum(axis=1)
     of_outcome = probabilities[np.arange(n), outcomes]
     brier = (np.einsum("ik,ik", probabilities, probabilities) - 2 * of_outcome.sum()) / n + 1
+    expected = probabilities.sum(axis=0).tolist()
     majority = int(sizes.argmax())
     base_rate_brier = 1 - float(((sizes / n) ** 2).sum())
     varied = np.count_nonzero(sizes) > 1
@@ -73,7 +74,8 @@ def _summary(outcomes: Codes, probabilities: Floats, classes: Sequence[str], pro
                 "n": n,
                 "events": int(sizes[code]),
                 **_class_figures(confusion, code),
-                "observed_expected": observed_expected(int(sizes[code]), float(probabilities[:, code].sum()), n),
+                "mean_risk": statistic(expected[code] / n),
+                "observed_expected": observed_expected(int(sizes[code]), expected[code], n),
             }
             for code, name in enumerate(classes)
         ],
