@@ -59,6 +59,7 @@ class ContributionFields(NaiveBayesLevel):
     )
     bin = fields.String(metadata=_about("For a quantity, the range of values that the likelihoods are for."))
     weight = fields.Float(metadata=_about("What the log-likelihood ratio is multiplied by, beside the other answers."))
+    offset = fields.Float(metadata=_about("This answer's share of the calibration offset, added to that product."))
 
 
 class DescriptionFields(Schema):

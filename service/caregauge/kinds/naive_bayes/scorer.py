@@ -11,7 +11,7 @@ from caregauge.kinds.adjustment import Adjustment, expit
 from caregauge.kinds.contract import Parameters, Scorer, Scores
 from caregauge.kinds.naive_bayes.items import Item
 from caregauge.kinds.naive_bayes.schemas import ContributionFields, DescriptionFields, ExplanationFields, ScoreFields
-from caregauge.kinds.naive_bayes.stored import read_evidence
+from caregauge.kinds.naive_bayes.stored import from_parameters
 
 __all__ = ["SCORER", "ContributionFields", "DescriptionFields", "ExplanationFields", "ScoreFields"]
 
@@ -24,7 +24,8 @@ class NaiveBayesScorer(Scorer):
 
     def __init__(self, parameters: Parameters, predictors: Sequence[Feature], classes: Sequence[str]) -> None:
         super().__init__(parameters, predictors, classes)
-        self.evidence = evidence = read_evidence(parameters)
+        evidence, self._uncertainty = from_parameters(parameters)
+        self.evidence = evidence
         self.used = evidence.items.columns.tolist()
         self.base_rates = (1 - evidence.base_rate, evidence.base_rate)
         self._names = [predictors[column].name for column in self.used]
@@ -36,93 +37,91 @@ class NaiveBayesScorer(Scorer):
             )
         ]
         self._binned = [item.edges is not None for item in evidence.items]
-        self._answer_likelihoods = evidence.likelihoods * evidence.items.is_answer
+        self._answer_slots = list(map(slice, evidence.items.starts.tolist(), evidence.items.unanswered.tolist()))
+        # Printed shares are rounded, so theirs do not add up to 1.
+        shares = evidence.likelihoods * evidence.items.is_answer
+        self._answer_likelihoods = shares / evidence.items.totals(shares)[:, evidence.items.item_of_slot]
 
     def score(self, values: np.ndarray) -> Scores:
         return Scores(self.evidence.probabilities(values), {})
 
     def explain(self, values: np.ndarray, adjustment: Adjustment, targets: Sequence[int]) -> list[dict[str, Any]]:
-        evidence = self.evidence
-        slots = evidence.items.slots(values)
-        sums = evidence.sums(slots)
-        explanations = []
-        for case, shift in enumerate(evidence.shifts(sums).tolist()):
-            unanswered = np.flatnonzero(slots[case] == evidence.items.unanswered).tolist()
-            log_odds = adjustment.log_odds(evidence.base_log_odds + shift)
-            explanations.append(
-                {
-                    "baseline": adjustment.log_odds(evidence.base_log_odds),
-                    "contributions": self._contributions(
-                        values[case], slots[case], int(sums[2, case]), shift, adjustment.slope
-                    ),
-                    "interval": None,
-                    "unanswered": [self._names[index] for index in unanswered],
-                    "ask_next": self._questions(unanswered, sums[:, case], log_odds, adjustment),
-                }
-            )
-        return explanations
+        slots = self.evidence.items.slots(values)
+        sums = self.evidence.sums(slots)
+        shifts = self.evidence.shifts(sums).tolist()
+        return [self._explain(*case, adjustment) for case in zip(values, slots, sums.T, shifts, strict=True)]
 
     def describe(self, adjustment: Adjustment) -> dict[str, Any]:
-        items = self.evidence.items
+        weights = (adjustment.slope * self.evidence.weighting.weights).tolist()
         return {
             "items": [
-                {"feature": name, "weight": weight * adjustment.slope, "levels": self._levels[start:end]}
-                for name, weight, start, end in zip(
-                    self._names, self.evidence.weighting.weights.tolist(), items.starts, items.unanswered, strict=True
-                )
+                {"feature": name, "weight": weight, "levels": self._levels[slots]}
+                for name, weight, slots in zip(self._names, weights, self._answer_slots, strict=True)
             ]
         }
 
-    def _contributions(
-        self, values: np.ndarray, slots: np.ndarray, answered: int, shift: float, slope: float
-    ) -> list[dict[str, Any]]:
-        if not answered:
-            return []
-        weights = self.evidence.weighting.weights_at(answered) * slope
-        weighted = weights * self.evidence.log_ratios[slots]
+    def _explain(
+        self, values: np.ndarray, slots: np.ndarray, sums: np.ndarray, shift: float, adjustment: Adjustment
+    ) -> dict[str, Any]:
+        evidence, answered, slope = self.evidence, int(sums[2]), adjustment.slope
+        weights = evidence.weighting.weights_at(answered)
         # What the weighted ratios leave of the shift is the offset, and any limit on certainty. Answers share it.
-        share = (shift * slope - float(np.add.reduce(weighted))) / answered
-        contributions = []
-        for index, (slot, weight, term) in enumerate(
-            zip(slots.tolist(), weights.tolist(), weighted.tolist(), strict=True)
-        ):
+        offset = slope * (shift - float(weights.dot(evidence.log_ratios.take(slots)))) / max(answered, 1)
+        contributions, unanswered = [], []
+        for index, (slot, weight) in enumerate(zip(slots.tolist(), weights.tolist(), strict=True)):
             level = self._levels[slot]
             if level["answer"] is None:
+                unanswered.append(index)
                 continue
-            contribution = {"feature": self._names[index], "contribution": term + share, "weight": weight, **level}
+            contribution = {
+                "feature": self._names[index],
+                "contribution": slope * weight * level["log_likelihood_ratio"] + offset,
+                **level,
+                "weight": slope * weight,
+                "offset": offset,
+            }
             if self._binned[index]:
                 contribution.update(answer=float(values[self.used[index]]), bin=level["answer"])
             contributions.append(contribution)
-        return contributions
+
+        log_odds, interval = adjustment.log_odds(evidence.base_log_odds + shift), None
+        if self._uncertainty:
+            margin = abs(slope) * self._uncertainty.margin(slots, weights, evidence.weighting.independence[answered])
+            interval = {"low": float(expit(log_odds - margin)), "high": float(expit(log_odds + margin))}
+        return {
+            "baseline": adjustment.log_odds(evidence.base_log_odds),
+            "contributions": contributions,
+            "interval": interval,
+            "unanswered": [self._names[index] for index in unanswered],
+            "ask_next": self._questions(unanswered, sums, log_odds, adjustment) if unanswered else [],
+        }
 
     def _questions(
         self, unanswered: list[int], sums: np.ndarray, log_odds: float, adjustment: Adjustment
     ) -> list[dict[str, Any]]:
         """Ranked by the mutual information of answer and outcome, from the score that each answer would give."""
-        if not unanswered:
-            return []
-        evidence, items = self.evidence, self.evidence.items
+        evidence = self.evidence
         after = expit(adjustment.log_odds(evidence.base_log_odds + evidence.shifts(sums[:, None] + evidence.terms)))
         now = expit(log_odds)
         chances = np.dot((1 - now, now), self._answer_likelihoods)
-        bits = (_entropy_bits(items.totals(chances * after)) - items.totals(chances * _entropy_bits(after))).tolist()
-        questions = []
-        for index in sorted(unanswered, key=bits.__getitem__, reverse=True)[:_QUESTIONS_SUGGESTED]:
-            scores = after[items.starts[index] : items.unanswered[index]].tolist()
-            questions.append(
-                {
-                    "feature": self._names[index],
-                    "information_bits": max(bits[index], 0.0),
-                    "lowest_probability": min(scores),
-                    "highest_probability": max(scores),
-                }
-            )
-        return questions
+        expected = evidence.items.totals(chances * after)
+        bits = (_entropy_bits(expected) - evidence.items.totals(chances * _entropy_bits(after))).tolist()
+        scores = after.tolist()
+        return [
+            {
+                "feature": self._names[index],
+                "information_bits": max(bits[index], 0.0),
+                "lowest_probability": min(scores[self._answer_slots[index]]),
+                "highest_probability": max(scores[self._answer_slots[index]]),
+            }
+            for index in sorted(unanswered, key=bits.__getitem__, reverse=True)[:_QUESTIONS_SUGGESTED]
+        ]
 
 
 def _entropy_bits(probabilities: np.ndarray) -> np.ndarray:
-    others = 1 - probabilities
-    return -(probabilities * np.log2(np.maximum(probabilities, 1e-300)) + others * np.log2(np.maximum(others, 1e-300)))
+    # An extreme adjustment can round a probability to 0 or 1, whose logarithm would give NaN.
+    others = np.maximum(1 - probabilities, 1e-300)
+    return -(probabilities * np.log2(probabilities + 1e-300) + others * np.log2(others))
 
 
 def _answers(item: Item, feature: Feature) -> Sequence[str]:

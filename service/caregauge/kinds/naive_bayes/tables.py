@@ -35,12 +35,36 @@ def bin_edges(values: np.ndarray, bins: int) -> list[float]:
 
 
 def count_answers(items: Items, slots: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """Shape (2, slots): non-cases, then cases."""
+    """Shape (2, slots): among non-cases, then cases."""
     size = len(items.is_answer)
     return np.stack([np.bincount(slots[outcomes == side].ravel(), minlength=size) for side in (0, 1)]) * items.is_answer
 
 
-def likelihoods(items: Items, counts: np.ndarray, smoothing: float) -> np.ndarray:
-    totals = items.totals(counts)[:, items.item_of_slot] + 0.5
-    smoothed = (counts + smoothing * totals / totals.min(axis=0)) * items.is_answer
-    return np.where(items.is_answer, smoothed / items.totals(smoothed)[:, items.item_of_slot], 1.0)
+def pseudo_counts(items: Items, counts: np.ndarray, smoothing: float) -> np.ndarray:
+    """`smoothing` for each level in the rarer class, and in proportion in the other.
+
+    Equal pseudo-counts would make every rare answer, even one that nobody gave, evidence for the rarer class.
+    """
+    totals = np.maximum(items.totals(counts), 1)
+    return (smoothing * totals / totals.min(axis=0))[:, items.item_of_slot] * items.is_answer
+
+
+def likelihoods(items: Items, counts: np.ndarray, smoothing: float, without_one: bool = False) -> np.ndarray:
+    """Shape (2, slots). `without_one` gives each as it would be with one such answer fewer."""
+    smoothed = np.maximum(counts - without_one, 0) + pseudo_counts(items, counts, smoothing)
+    totals = items.totals(counts + pseudo_counts(items, counts, smoothing))[:, items.item_of_slot]
+    shares = smoothed / (totals - (without_one & (counts > 0)))
+    # An item that one class never answered compares nothing.
+    compares = items.totals(counts).all(axis=0)[items.item_of_slot]
+    return np.where(items.is_answer, np.where(compares, shares, 1 / items.sizes[items.item_of_slot]), 1.0)
+
+
+def log_ratios(items: Items, counts: np.ndarray, smoothing: float) -> np.ndarray:
+    non_cases, cases = likelihoods(items, counts, smoothing)
+    return np.log(cases / non_cases)
+
+
+def left_out_log_ratios(items: Items, counts: np.ndarray, smoothing: float) -> np.ndarray:
+    """Shape (2, slots): the ratio for a non-case's answer, then a case's, from the tables of everybody else."""
+    everybody, others = (likelihoods(items, counts, smoothing, without_one) for without_one in (False, True))
+    return np.log([everybody[1] / others[0], others[1] / everybody[0]])
