@@ -8,8 +8,6 @@ from caregauge.kinds.contract import Demo
 from caregauge.kinds.naive_bayes.demo_items import ITEMS, NOT_APPLICABLE, DemoItem
 
 _SHARE_UNANSWERED = 0.06
-_CORRELATION = 0.3
-"""Between the tendencies behind any two answers, among cases and among non-cases."""
 _PENALTY_PER_LEVEL = 3.5
 """About what a log Bayes factor takes off a log-likelihood ratio at this sample size."""
 _SHIFTS = np.linspace(0, 2.5, 251)
@@ -17,18 +15,19 @@ _SHIFTS = np.linspace(0, 2.5, 251)
 
 def cohort() -> pl.DataFrame:
     random = np.random.default_rng(2019)
-    return pl.concat([_profile("girl", 5451, 0.03, random), _profile("boy", 5184, 0.007, random)])
+    return pl.concat([_profile("girl", 5451, 0.03, 0.25, random), _profile("boy", 5184, 0.007, 0.08, random)])
 
 
-def _profile(gender: str, size: int, base_rate: float, random: np.random.Generator) -> pl.DataFrame:
+def _profile(gender: str, size: int, base_rate: float, correlation: float, random: np.random.Generator) -> pl.DataFrame:
+    """`correlation` is between the tendencies behind any two answers, within each class."""
     is_case = random.permutation(size) < round(size * base_rate)
-    common = np.sqrt(_CORRELATION) * random.standard_normal(size)
+    common = np.sqrt(correlation) * random.standard_normal(size)
     columns = {"abuse": np.where(is_case, "yes", "no"), "gender": np.full(size, gender)}
     for name, item in ITEMS.items():
         asked = columns[item.asked_after] == "yes" if item.asked_after else np.ones(size, dtype=bool)
         thresholds = ndtri(np.cumsum(list(item.shares.values()))[:-1])
         shift = _shift(item, thresholds, item.girls if gender == "girl" else item.boys, is_case[asked])
-        tendency = shift * is_case + common + np.sqrt(1 - _CORRELATION) * random.standard_normal(size)
+        tendency = shift * is_case + common + np.sqrt(1 - correlation) * random.standard_normal(size)
         answers = np.where(asked, np.array(list(item.shares))[np.searchsorted(thresholds, tendency)], NOT_APPLICABLE)
         columns[name] = np.where(random.random(size) < _SHARE_UNANSWERED, "", answers)
     return pl.DataFrame(columns).with_columns(pl.all().replace("", None))
@@ -54,7 +53,7 @@ DEMOS = [
             "is founded, from background information, after the method of FICSA (Tadei et al. 2019).",
             "population": "A synthetic cohort of 5,451 girls and 5,184 boys. It describes no real children.",
             "limitations": [
-                "This is not the published instrument. It was trained on synthetic data and says nothing about anybody.",
+                "This is not the published instrument. Trained on synthetic data, it says nothing about anybody.",
                 "An item is associated with the outcome. It is not its cause, and never a reason for blame.",
                 "The base rates are those of a school survey, not of referred cases.",
             ],

@@ -19,7 +19,7 @@ _TICKS = np.array([1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100, 1000, 10**5, 10**9])
 def draw(scorer: Scorer, details: dict[str, Any]) -> Iterator[Picture]:
     labels = {feature.name: feature.label or feature.name for feature in scorer.predictors}
     rows = [_Row(labels[item["feature"]], item) for item in scorer.describe(UNADJUSTED)["items"]]
-    rows.sort(key=lambda row: np.ptp(row.shifts), reverse=True)
+    rows.sort(key=lambda row: row.separation, reverse=True)
     reach = max([0.25, *(np.abs(row.shifts).max() for row in rows)])
     for first in range(0, min(len(rows), _MOST_ITEMS), _ITEMS_PER_PICTURE):
         shown = rows[first : first + _ITEMS_PER_PICTURE]
@@ -37,6 +37,8 @@ class _Row:
         levels = sorted(item["levels"], key=lambda level: level["log_likelihood_ratio"])
         self.label = label
         self.shifts = item["weight"] * np.array([level["log_likelihood_ratio"] for level in levels])
+        self.separation = self.shifts @ [level["likelihood_cases"] - level["likelihood_non_cases"] for level in levels]
+        """How much more the item adds for the average case than for the average non-case."""
         self.lowest, self.highest = levels[0]["answer"], levels[-1]["answer"]
 
     def sentence(self) -> str:

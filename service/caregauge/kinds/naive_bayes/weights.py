@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 
 from caregauge.kinds.naive_bayes.evidence import Weighting
 
-_RIDGE = 5.0
-"""Spreads a weight over answers that are near copies, so that it is not lost when one of them is missing."""
+_RIDGE_PER_CASE, _LARGEST_RIDGE = 0.2, 20.0
+"""A ridge spreads a weight over near copies, so that it is not lost when one of them is missing."""
 _THINNED_COPIES = 4
 
 
@@ -19,11 +19,11 @@ def fit_weights(ratios: np.ndarray, outcomes: np.ndarray, lasso: float, share: f
 
     On a `share` of the training rows, the penalties shrink with it.
     """
-    lasso, ridge = lasso * share, _RIDGE * share
+    variance = outcomes.var()
+    lasso, ridge = lasso * share, min(_RIDGE_PER_CASE * variance * len(outcomes), _LARGEST_RIDGE * share)
     base_log_odds, means = logit(outcomes.mean()), ratios.mean(axis=0)
     centred = ratios - means
     # In these units the curvature is about 1 in every direction, which the solver needs to be quick.
-    variance = outcomes.var()
     units = 1 / np.sqrt(np.append(variance * np.einsum("ij,ij->j", centred, centred) + ridge, variance * len(outcomes)))
 
     def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
@@ -86,7 +86,7 @@ class Calibration(NamedTuple):
         return Weighting(self.scale * weights, independence, offsets)
 
 
-_PRIOR_SPREADS = np.array(Calibration(scale=0.3, log_overlap=2.0, full_offset=1.0, thin_offset=1.0))
+_PRIOR_SPREADS = np.array(Calibration(scale=0.5, log_overlap=2.0, full_offset=1.0, thin_offset=1.0))
 
 
 def fit_calibration(folds: Sequence[Records], base_rate: float) -> Calibration:
