@@ -2,10 +2,10 @@
 
 With k items answered, an answer with log-likelihood ratio r adds this to the log odds of the base rate:
 
-    (weight + independence[k] * (1 - weight)) * r + offsets[k] / k
+    (weight + independence[k] * (lone_weight - weight)) * r + offsets[k] / k
 
-`independence` falls from 1 for a single answer, which is Bayes' rule, to 0 for a full record, where the fitted
-weights keep related answers from being counted several times.
+`independence` falls from 1 for a single answer to 0 for a full record, where the fitted weights keep related answers
+from being counted several times. A lone weight of 1 makes a single answer count as in Bayes' rule.
 """
 
 from typing import NamedTuple
@@ -22,6 +22,8 @@ LARGEST_LOG_ODDS = 13.0
 class Weighting(NamedTuple):
     weights: np.ndarray
     """Shape (items,)."""
+    lone_weights: np.ndarray
+    """Shape (items,), for when nothing else is answered."""
     independence: np.ndarray
     """Shape (items + 1,), by the number answered."""
     offsets: np.ndarray
@@ -30,10 +32,10 @@ class Weighting(NamedTuple):
     @classmethod
     def plain(cls, items: int) -> "Weighting":
         """The product of the likelihood ratios as they are."""
-        return cls(np.ones(items), np.ones(items + 1), np.zeros(items + 1))
+        return cls(np.ones(items), np.ones(items), np.ones(items + 1), np.zeros(items + 1))
 
     def weights_at(self, answered: int) -> np.ndarray:
-        return self.weights + self.independence[answered] * (1 - self.weights)
+        return self.weights + self.independence[answered] * (self.lone_weights - self.weights)
 
 
 class Evidence:
@@ -46,8 +48,9 @@ class Evidence:
         self.base_log_odds = float(logit(base_rate))
         self.log_ratios = np.log(likelihoods[1] / likelihoods[0])
         weighted = weighting.weights[items.item_of_slot] * self.log_ratios
-        self.terms = np.stack([weighted, self.log_ratios - weighted, items.is_answer])
-        """For each slot: its weighted ratio, the part that the weight removes, and 1 if it is an answer."""
+        alone = weighting.lone_weights[items.item_of_slot] * self.log_ratios
+        self.terms = np.stack([weighted, alone - weighted, items.is_answer])
+        """For each slot: its weighted ratio, how much more it counts alone, and 1 if it is an answer."""
         self._lowest = -LARGEST_LOG_ODDS - self.base_log_odds
         self._highest = LARGEST_LOG_ODDS - self.base_log_odds
 

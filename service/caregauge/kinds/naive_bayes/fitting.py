@@ -9,9 +9,10 @@ from msgspec import Meta
 
 from caregauge.kinds.naive_bayes import tables
 from caregauge.kinds.naive_bayes.bayes_factor import BayesFactors, Prior
+from caregauge.kinds.naive_bayes.calibration import Calibration, fit_calibration, thinned_records
 from caregauge.kinds.naive_bayes.evidence import Evidence
 from caregauge.kinds.naive_bayes.items import Items
-from caregauge.kinds.naive_bayes.weights import fit_calibration, fit_weights, thinned_records
+from caregauge.kinds.naive_bayes.weights import fit_weights
 from caregauge.kinds.splits import stratified_folds
 
 _CALIBRATION_FOLDS = 5
@@ -32,8 +33,8 @@ class Method(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Fit(NamedTuple):
     evidence: Evidence
-    scale: float
-    """What calibration multiplied the weights by."""
+    calibration: Calibration
+    calibration_covariance: np.ndarray
     lasso: float
     log_bayes_factors: np.ndarray
     """Each chosen item's, on its own."""
@@ -70,7 +71,7 @@ def fit(
         answers = held_slots[:, chosen]
         ratios = tables.log_ratios(candidates, rest, method.smoothing)[answers]
         records.append(thinned_records(outcomes[held], ratios, candidates.is_answer[answers], weights, offset, random))
-    calibration = fit_calibration(records, base_rate)
+    calibration, covariance = fit_calibration(records, base_rate)
 
     chosen, weights, offset = _choose(candidates, slots, outcomes, counts, method)
     items = Items([candidates[index] for index in chosen])
@@ -79,7 +80,8 @@ def fit(
     )
     return Fit(
         Evidence(base_rate, items, likelihoods, calibration.weighting(weights, offset)),
-        calibration.scale,
+        calibration,
+        covariance,
         method.lasso(len(candidates)),
         _bayes_factors(candidates, slots, outcomes, counts, method).marginal()[chosen],
     )

@@ -4,6 +4,8 @@ import numpy as np
 
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.naive_bayes import tables
+from caregauge.kinds.naive_bayes.calibration import Calibration
+from caregauge.kinds.naive_bayes.evidence import Evidence
 from caregauge.kinds.naive_bayes.fitting import Fit
 from caregauge.kinds.naive_bayes.uncertainty import Uncertainty
 from caregauge.kinds.naive_bayes.weights import fit_weights
@@ -33,15 +35,18 @@ def measure_uncertainty(
     """An estimate varies between halves of one sample as much as it does between whole samples."""
     items = fit.evidence.items
     slots = items.slots(values)
-    terms, offsets = [], []
+    *means, lone_weight = fit.calibration
+    draws = random.multivariate_normal(means, fit.calibration_covariance, _REFITS, method="cholesky")
+    calibrations = [Calibration(*draw)._replace(lone_weight=lone_weight) for draw in draws]
+    refits = []
     # Only the first of each pair, since the second mirrors it.
-    for half in halves(outcomes, people, 2 * _REFITS, random)[::2]:
+    for half, calibration in zip(halves(outcomes, people, 2 * _REFITS, random)[::2], calibrations, strict=True):
         counts = tables.count_answers(items, slots[half], outcomes[half])
         left_out = tables.left_out_log_ratios(items, counts, smoothing / 2)[outcomes[half, None], slots[half]]
-        weights, offset = fit_weights(left_out, outcomes[half], fit.lasso, share=0.5)
-        ratios = tables.log_ratios(items, counts, smoothing / 2)
-        terms.append([fit.scale * weights[items.item_of_slot] * ratios, ratios])
-        offsets.append(fit.scale * offset)
+        weighting = calibration.weighting(*fit_weights(left_out, outcomes[half], fit.lasso, share=0.5))
+        refits.append(
+            Evidence(fit.evidence.base_rate, items, tables.likelihoods(items, counts, smoothing / 2), weighting)
+        )
 
     # The logarithm of a smoothed count n + a has a posterior variance near 1 / (n + a). Refits show n / (n + a)².
     counts = tables.count_answers(items, slots, outcomes)
@@ -51,12 +56,9 @@ def measure_uncertainty(
     residuals = outcomes - outcomes.mean()
     by_person = residuals if people is None else np.bincount(np.unique(people, return_inverse=True)[1], residuals)
     return Uncertainty(
-        np.ascontiguousarray(_deviations(np.array(terms)).T),
-        _deviations(np.array(offsets)),
+        np.stack([refit.terms[:2].T for refit in refits], axis=-1),
+        np.stack([refit.weighting.independence for refit in refits], axis=-1),
+        np.stack([refit.weighting.offsets for refit in refits], axis=-1),
         prior_variances,
         np.array([by_person @ by_person / (residuals @ residuals) ** 2]),
     )
-
-
-def _deviations(refits: np.ndarray) -> np.ndarray:
-    return (refits - refits.mean(axis=0)) / np.sqrt(len(refits) - 1)

@@ -1,5 +1,6 @@
 """Scores and explanations from a stored naive Bayes model."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -86,7 +87,7 @@ class NaiveBayesScorer(Scorer):
 
         log_odds, interval = adjustment.log_odds(evidence.base_log_odds + shift), None
         if self._uncertainty:
-            margin = abs(slope) * self._uncertainty.margin(slots, weights, evidence.weighting.independence[answered])
+            margin = abs(slope) * self._uncertainty.margin(slots, weights, answered)
             interval = {"low": float(expit(log_odds - margin)), "high": float(expit(log_odds + margin))}
         return {
             "baseline": adjustment.log_odds(evidence.base_log_odds),
@@ -128,6 +129,9 @@ def _answers(item: Item, feature: Feature) -> Sequence[str]:
     if item.edges is None:
         return feature.levels
     edges = [f"{edge:.12g}" for edge in item.edges]
+    if feature.type == "count":
+        ranges = [(math.ceil(low), math.ceil(high) - 1) for low, high in pairwise([0, *item.edges])]
+        return [*(f"{low} to {high}" if low < high else str(low) for low, high in ranges), f"{edges[-1]} or more"]
     return [f"under {edges[0]}", *(f"{low} to under {high}" for low, high in pairwise(edges)), f"{edges[-1]} or more"]
 
 

@@ -28,6 +28,6 @@ def from_parameters(parameters: Parameters) -> tuple[Evidence, Uncertainty | Non
         arrays["likelihoods"],
         Weighting(*(arrays[name] for name in Weighting._fields)),
     )
-    if "deviations" not in arrays:
+    if "refit_terms" not in arrays:
         return evidence, None
     return evidence, Uncertainty(*(arrays[name] for name in Uncertainty._fields))
