@@ -22,6 +22,7 @@ from caregauge.errors import CareGaugeError
 KINDS = (
     "naive_bayes",
     "chaid",
+    "stacking",
 )  # fmt: skip
 
 Part = Literal["scorer", "trainer", "demo", "picture", "published"]

@@ -1,0 +1,1 @@
+"""Borderline-SMOTE with stacking: five members, fitted on balanced rows, under a random forest."""
