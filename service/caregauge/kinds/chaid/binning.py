@@ -10,7 +10,7 @@ from caregauge.cases.features import Feature
 PredictorType = Literal["category", "ordinal", "count", "number"]
 
 MOST_ORDERED_CATEGORIES = 50
-"""With many more, Exhaustive CHAID finds significant runs in noise."""
+"""Each further category raises the Bonferroni multiplier, and places a cut only a little better."""
 MOST_NOMINAL_CATEGORIES = 100
 """Merging tests every pair, so its cost is the square of this."""
 
@@ -56,7 +56,7 @@ def shortest_cut(cut: float, column: np.ndarray) -> float:
     """The number with the fewest digits that divides `column` as `cut` does, so a printed rule is the exact rule."""
     next_value = column[column > cut].min(initial=math.inf)
     leading_digit = math.floor(math.log10(abs(cut))) if cut else 0
-    for digits in range(-leading_digit, 15 - leading_digit):
+    for digits in range(min(-leading_digit, 0), 15 - leading_digit):
         rounded = round(cut, digits)
         if rounded < cut:
             rounded = round(rounded + 10.0**-digits, digits)

@@ -11,8 +11,9 @@ from caregauge.kinds.chaid.significance import ChiSquare, Statistic, chi_square,
 
 Method = Literal["exhaustive", "chaid"]
 
-MOST_NOMINAL_FOR_PAIRS = 20
-"""Above this many nominal categories Exhaustive CHAID's multiplier is too small, and lets noise split every node."""
+# With more categories than these, Exhaustive CHAID's multiplier is too small, and noise splits node after node.
+MOST_NOMINAL_FOR_PAIRS = 12
+MOST_ORDERED_FOR_PAIRS = 25
 
 
 class Group(NamedTuple):
@@ -122,9 +123,12 @@ class Merger:
     def _multiplier(self, categories: int, groups: int, ordered: bool, floating: bool) -> int:
         if not self.bonferroni:
             return 1
-        if self.method == "exhaustive" and (ordered or categories <= MOST_NOMINAL_FOR_PAIRS):
-            return pairs_tested(categories, ordered=ordered, nominal_divisor=self.nominal_divisor)
-        return partitions(categories, groups, ordered=ordered, floating=floating)
+        groupings = partitions(categories, groups, ordered=ordered, floating=floating)
+        if self.method == "chaid":
+            return groupings
+        pairs = pairs_tested(categories, ordered=ordered, nominal_divisor=self.nominal_divisor)
+        is_few = categories <= (MOST_ORDERED_FOR_PAIRS if ordered else MOST_NOMINAL_FOR_PAIRS)
+        return pairs if is_few else max(pairs, groupings)
 
 
 def _partners(groups: list[Group], place: int, neighbours_only: bool) -> list[Group]:

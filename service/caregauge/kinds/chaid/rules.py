@@ -61,6 +61,8 @@ class Condition(NamedTuple):
         is_run = self.levels[-1] - self.levels[0] + 1 == len(names)
         if self.feature.type == "ordinal" and is_run and len(names) > 2:
             return f"“{names[0]}” to “{names[-1]}”"
+        if len(names) > 1 and any(", " in name or " or " in name for name in names):
+            names = [f"“{name}”" for name in names]
         if len(names) > MOST_LEVELS_IN_WORDS:
             shown = MOST_LEVELS_IN_WORDS - 2
             names = [*names[:shown], f"{len(names) - shown} other levels"]
@@ -73,6 +75,8 @@ class Condition(NamedTuple):
         highest = math.floor(self.at_most)
         if lowest == highest:
             return str(lowest)
+        if lowest + 1 == highest:
+            return f"{lowest} or {highest}"
         return f"{lowest} to {highest}" if lowest else f"{highest} or fewer"
 
     def _range_in_words(self) -> str:

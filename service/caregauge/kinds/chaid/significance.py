@@ -44,7 +44,7 @@ def log_p(value: float, df: int) -> float:
     """The natural logarithm of the chi-square distribution's upper tail."""
     if df == 0 or value <= 0:
         return 0.0
-    p = chdtrc(df, value)
+    p = math.erfc(math.sqrt(value / 2)) if df == 1 else chdtrc(df, value)  # The commonest case, and far quicker.
     if p > _SMALLEST_ACCURATE_P:
         return math.log(p)
     # The upper gamma function is x^(a-1) e^-x (1 + (a-1)/x + (a-1)(a-2)/x^2 + ...). This far out, x is well above a.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-_FEW_CASES = 24
+_FEW_CASES = 16
 """Up to here, walking case by case beats NumPy's overhead."""
 
 
