@@ -22,6 +22,7 @@ from caregauge.errors import CareGaugeError
 KINDS = (
     "naive_bayes",
     "chaid",
+    "linear_svm",
     "stacking",
 )  # fmt: skip
 

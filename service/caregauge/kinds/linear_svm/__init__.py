@@ -1,0 +1,1 @@
+"""A linear support vector machine in repeated nested cross-validation, for small samples with many measures."""
