@@ -67,7 +67,7 @@ class StackingScorer(Scorer):
             "exact": result.exact,
             "unanswered": [entry["feature"] for entry in contributions if entry["answer"] is None],
             "votes": [
-                {"member": name, "probability": float(vote[0, target]), "likeliest": self.classes[vote.argmax()]}
+                {"member": name, "probability": float(vote[0, target]), "likeliest": self.classes[int(vote.argmax())]}
                 for name, vote in zip(members._fields, votes, strict=True)
             ],
         }

@@ -8,7 +8,7 @@ import numpy as np
 from caregauge.kinds.stacking import kernels
 from caregauge.kinds.stacking.encoding import Encoding
 
-_NEAREST_TO_CERTAIN = 1e-6
+_NEAREST_TO_CERTAIN = 1e-9
 _ADDED_BEFORE_LOG = 1e-3
 
 
@@ -96,7 +96,7 @@ def combiner_inputs(votes: list[np.ndarray], rows: np.ndarray, passthrough: bool
 
 def named_parts(part: Any, prefix: str = "") -> dict[str, Any]:
     """Every array and number of a stack, by a name such as `combiner_nodes`."""
-    parts = {}
+    parts: dict[str, Any] = {}
     for name, value in part._asdict().items():
         parts.update(named_parts(value, f"{prefix}{name}_") if isinstance(value, tuple) else {prefix + name: value})
     return parts
