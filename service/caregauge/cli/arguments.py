@@ -1,0 +1,21 @@
+"""Arguments that several commands share."""
+
+import getpass
+import os
+from typing import Annotated
+
+import typer
+
+Name = Annotated[str, typer.Argument(help="The model's name.", show_default=False)]
+Number = Annotated[int, typer.Argument(metavar="VERSION", min=1, help="The version's number.", show_default=False)]
+By = Annotated[str | None, typer.Option(help="Who is doing this. By default, your login name.")]
+Reason = Annotated[str, typer.Option(help="Why, for the record.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Processes to train in. By default, one for each core.")]
+
+
+def who(by: str | None) -> str:
+    try:
+        return by or getpass.getuser()
+    except (KeyError, OSError):  # A container's user often has no name.
+        return f"uid {os.getuid()}"

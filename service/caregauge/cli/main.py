@@ -1,0 +1,29 @@
+"""The `caregauge` command. Each command imports its libraries when it runs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from caregauge.cli import demo, keys, releases, serve, train
+from caregauge.errors import CareGaugeError
+
+app = typer.Typer(
+    help="Train, validate, release and serve child-protection risk instruments.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # They would print local variables, and so answers.
+)
+app.add_typer(demo.commands)
+app.add_typer(train.commands)
+app.add_typer(releases.commands)
+app.add_typer(serve.commands)
+app.add_typer(keys.commands, name="keys")
+
+
+def main() -> None:
+    try:
+        app()
+    except CareGaugeError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")

@@ -1,0 +1,35 @@
+"""All that says what a model is, apart from its fitted parameters."""
+
+from typing import Any
+
+import msgspec
+
+from caregauge.cases.features import Feature
+from caregauge.kinds.adjustment import UNADJUSTED, Adjustment
+from caregauge.scoring.recipe import Recipe
+
+
+class Recalibration(msgspec.Struct, frozen=True):
+    adjustment: Adjustment
+    base_rates: tuple[float, ...]
+    """Each class's share in the local population."""
+
+
+class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
+    levels: tuple[str, ...] = ()
+    """The value of each of the recipe's profile columns."""
+    recalibration: Recalibration | None = None
+
+    @property
+    def adjustment(self) -> Adjustment:
+        return self.recalibration.adjustment if self.recalibration else UNADJUSTED
+
+
+class Definition(msgspec.Struct, frozen=True):
+    recipe: Recipe
+    features: tuple[Feature, ...]
+    classes: tuple[str, ...]
+    profiles: tuple[Profile, ...]
+
+    def profile_answers(self, profile: Profile) -> dict[str, Any]:
+        return dict(zip(self.recipe.profile_columns, profile.levels, strict=True))

@@ -1,0 +1,108 @@
+"""Ed25519 signatures. Only a machine that changes the store holds a private key."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from caregauge import disk
+from caregauge.errors import CareGaugeError
+from caregauge.home import Home
+
+
+class Untrusted(CareGaugeError):
+    """Something stored is damaged, changed or signed by a stranger."""
+
+
+class Envelope(msgspec.Struct, forbid_unknown_fields=True):
+    """One file holds a document and its signature, so that the two are replaced together."""
+
+    key: str
+    signature: str
+    document: msgspec.Raw
+
+
+class Signer:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    def seal(self, document: bytes) -> bytes:
+        key = self.private_key()
+        return _encode(Envelope(key_id(key.public_key()), key.sign(document).hex(), msgspec.Raw(document)))
+
+    def unseal(self, path: Path) -> bytes:
+        """The document in a signed file. Any changed byte of the file raises `Untrusted`."""
+        try:
+            content = path.read_bytes()
+            envelope = msgspec.json.decode(content, type=Envelope)
+            signature, document = bytes.fromhex(envelope.signature), bytes(envelope.document)
+        except (OSError, ValueError, msgspec.DecodeError, RecursionError):
+            raise Untrusted(f"{path} is missing or damaged.") from None
+        key = self.trusted_keys().get(envelope.key)
+        if key is None:
+            raise Untrusted(f"{path} is signed by a key that is not in {self.home.trusted}.")
+        try:
+            key.verify(signature, document)
+            if _encode(Envelope(envelope.key, signature.hex(), envelope.document)) != content:
+                raise InvalidSignature
+        except InvalidSignature:
+            raise Untrusted(f"{path} has changed since it was signed.") from None
+        return document
+
+    def trusted_keys(self) -> dict[str, Ed25519PublicKey]:
+        return {key_id(key): key for key in map(read_public_key, self.home.trusted.glob("*.pem"))}
+
+    def private_key(self) -> Ed25519PrivateKey:
+        path = self.home.signing / "private.pem"
+        if not path.exists():
+            with disk.locked(self.home.create(self.home.signing)):
+                if not path.exists():
+                    self._first_key()
+        key = serialization.load_pem_private_key(path.read_bytes(), password=None)
+        if not isinstance(key, Ed25519PrivateKey):
+            raise CareGaugeError(f"{path} is not an Ed25519 private key.")
+        return key
+
+    def new_key(self) -> str:
+        """Sign with a new key from now on. The caller holds the signing folder's lock."""
+        key = Ed25519PrivateKey.generate()
+        self.trust(key.public_key())
+        pem = key.private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        disk.replace_file(self.home.signing / "private.pem", pem, 0o600)
+        return key_id(key.public_key())
+
+    def trust(self, key: Ed25519PublicKey) -> None:
+        pem = key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
+        disk.replace_file(self.home.create(self.home.trusted) / f"{key_id(key)}.pem", pem)
+
+    def _first_key(self) -> None:
+        # A serving host that made itself a key could approve and release whatever it liked.
+        if self.trusted_keys():
+            raise CareGaugeError(
+                f"There is no signing key in {self.home.signing}. Run this where the key is kept, "
+                "or make this machine a signer with `caregauge signing rotate`."
+            )
+        self.new_key()
+
+
+def read_public_key(path: Path) -> Ed25519PublicKey:
+    try:
+        key = serialization.load_pem_public_key(path.read_bytes())
+    except ValueError:
+        key = None
+    if not isinstance(key, Ed25519PublicKey):
+        raise Untrusted(f"{path} is not an Ed25519 public key.")
+    return key
+
+
+def key_id(key: Ed25519PublicKey) -> str:
+    return hashlib.sha256(key.public_bytes_raw()).hexdigest()[:16]
+
+
+def _encode(envelope: Envelope) -> bytes:
+    return msgspec.json.encode(envelope) + b"\n"

@@ -1,0 +1,19 @@
+"""The one way in which a new version or validation enters the store."""
+
+from typing import Any
+
+import msgspec
+
+from caregauge.store.releases import Releases
+from caregauge.store.store import Store
+from caregauge.store.version import REPORT, Draft, Version
+from caregauge.training.dataset import Dataset
+
+
+def publish(store: Store, draft: Draft, dataset: Dataset | None = None) -> Version:
+    """`dataset` is what the draft was fitted on. An import has none."""
+    return store.add(draft)
+
+
+def attach(releases: Releases, version: Version, report: dict[str, Any], evidence: bool) -> None:
+    releases.attach_validation(version, {REPORT: msgspec.json.encode(report)}, evidence)

@@ -1,0 +1,28 @@
+"""Where trainers' parallel work runs: on this machine's cores, or on a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from joblib import parallel_config
+
+from caregauge.errors import CareGaugeError
+
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    if scheduler is None:
+        with parallel_config(n_jobs=jobs or -1):
+            yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CareGaugeError("--scheduler needs the `dask` extra: pip install '.[dask]'") from None
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise CareGaugeError(f"Cannot reach the Dask scheduler: {error}") from None
+    with client, parallel_config(backend="dask", n_jobs=jobs or -1):
+        yield
