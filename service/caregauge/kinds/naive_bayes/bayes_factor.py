@@ -19,7 +19,7 @@ class BayesFactors:
 
     def __init__(self, items: Items, slots: np.ndarray, outcomes: np.ndarray, counts: np.ndarray, prior: Prior) -> None:
         self._items, self._slots, self._outcomes, self._counts, self._prior = items, slots, outcomes, counts, prior
-        self._levels_seen = np.maximum(items.totals(counts.any(axis=0).astype(np.intp)), 1)
+        self._levels_seen = np.maximum(items.totals(np.sign(counts.sum(axis=0))), 1)
 
     def marginal(self) -> np.ndarray:
         return self._from_counts(self._counts[:, None], np.arange(len(self._items)), 1)

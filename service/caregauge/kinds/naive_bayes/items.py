@@ -31,13 +31,13 @@ class Items(Sequence[Item]):
         self._float_sizes = self.sizes.astype(float)
         self._binned = np.flatnonzero([item.edges is not None for item in items])
         self._edges = np.full((self.sizes[self._binned].max(initial=0), 1, len(self._binned)), np.inf)
-        for place, index in enumerate(self._binned):
+        for place, index in enumerate(self._binned.tolist()):
             self._edges[: items[index].size - 1, 0, place] = items[index].edges
 
     def __len__(self) -> int:
         return len(self._items)
 
-    def __getitem__(self, index):  # type: ignore[no-untyped-def]
+    def __getitem__(self, index: int) -> Item:  # type: ignore[override]
         return self._items[index]
 
     def slots(self, values: np.ndarray) -> np.ndarray:

@@ -51,11 +51,10 @@ def pseudo_counts(items: Items, counts: np.ndarray, smoothing: float) -> np.ndar
 
 def likelihoods(items: Items, counts: np.ndarray, smoothing: float, without_one: bool = False) -> np.ndarray:
     """Shape (2, slots). `without_one` gives each as it would be with one such answer fewer."""
-    smoothed = np.maximum(counts - without_one, 0) + pseudo_counts(items, counts, smoothing)
-    totals = items.totals(counts + pseudo_counts(items, counts, smoothing))[:, items.item_of_slot]
-    shares = smoothed / (totals - (without_one & (counts > 0)))
+    smoothed, removed = counts + pseudo_counts(items, counts, smoothing), without_one & (counts > 0)
+    shares = (smoothed - removed) / (items.totals(smoothed)[:, items.item_of_slot] - removed)
     # An item that one class never answered compares nothing.
-    compares = items.totals(counts).all(axis=0)[items.item_of_slot]
+    compares = items.totals(counts).min(axis=0)[items.item_of_slot] > 0
     return np.where(items.is_answer, np.where(compares, shares, 1 / items.sizes[items.item_of_slot]), 1.0)
 
 
