@@ -23,10 +23,10 @@ def meets(rule, case):
     column = NAMES.index(rule["feature"])
     value = case[column]
     if math.isnan(value):
-        return rule["unknown"]
+        return rule["takes_unknown"]
     if "levels" in rule:
         return PREDICTORS[column].levels[int(value)] in rule["levels"]
-    return rule["known"] and rule.get("above", -math.inf) < value <= rule.get("at_most", math.inf)
+    return rule["takes_known"] and rule.get("above", -math.inf) < value <= rule.get("at_most", math.inf)
 
 
 def test_every_valid_case_meets_the_listed_rules_of_its_own_group_only(fitted):

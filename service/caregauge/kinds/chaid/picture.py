@@ -127,7 +127,7 @@ def _figure(scorer: ChaidScorer, rows: list[Row], highest: float) -> Figure:
 def _draw_figures(scorer: ChaidScorer, node: int, y: float, table: Axes, plot: Axes) -> None:
     group, target = scorer.stored.groups[node], _shown_class(scorer, node)
     risk, counts = scorer.tree.risks[node, target], scorer.tree.nodes[node].counts
-    style = {"ha": "right", "color": INK if group else FAINT}
+    style: dict[str, Any] = {"ha": "right", "color": INK if group else FAINT}
     rates = scorer.samples(node, target)
     if rates.get("construction") or (counts and not group):
         _write(table, CASES_X, y, f"{sum(counts):,}", **style)
@@ -154,8 +154,8 @@ def _style_plot(plot: Axes, highest: float) -> None:
     plot.spines[["top", "left", "right"]].set_visible(False)
 
 
-def _write(table: Axes, x: float, y: float, text: str, **style: Any) -> None:
-    table.text(x, y, text, fontsize=FONT_SIZE, va="center", parse_math=False, **({"color": INK} | style))
+def _write(table: Axes, x: float, y: float, text: str, color: str = INK, **style: Any) -> None:
+    table.text(x, y, text, fontsize=FONT_SIZE, va="center", parse_math=False, color=color, **style)
 
 
 def _percent(risk: float) -> str:

@@ -37,13 +37,13 @@ class Condition(NamedTuple):
         return bool(self.levels) if self.feature.has_levels else self.above < self.at_most
 
     def to_json(self) -> dict[str, Any]:
-        entry: dict[str, Any] = {"feature": self.feature.name, "rule": self.in_words(), "unknown": self.unknown}
+        entry: dict[str, Any] = {"feature": self.feature.name, "rule": self.in_words()}
         if self.feature.has_levels:
             entry["levels"] = [self.feature.levels[level] for level in self.levels]
         elif self.takes_answers:
             ends = {"above": self.above, "at_most": self.at_most}
             entry |= {name: end for name, end in ends.items() if math.isfinite(end)}
-        return entry | {"known": self.takes_answers}
+        return entry | {"takes_known": self.takes_answers, "takes_unknown": self.unknown}
 
     def in_words(self) -> str:
         if not self.takes_answers:

@@ -38,8 +38,8 @@ class ChaidCondition(Schema):
     levels = fields.List(fields.String(), **_about("Every level that meets it."))
     above = fields.Float(**_about("The answer is greater than this."))
     at_most = fields.Float(**_about("The answer is no greater than this."))
-    known = fields.Boolean(**_about("False if only an unknown answer meets it.", required=True))
-    unknown = fields.Boolean(**_about("Whether an unknown answer meets it.", required=True))
+    takes_known = fields.Boolean(**_about("False if only an unknown answer meets it.", required=True))
+    takes_unknown = fields.Boolean(**_about("Whether an unknown answer meets it.", required=True))
 
 
 class ScoreFields(Schema):

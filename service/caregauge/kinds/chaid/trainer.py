@@ -77,7 +77,7 @@ def _check_sizes(data: TrainingSet, held_out: np.ndarray, settings: Settings) ->
     sizes = np.bincount(data.outcomes[~held_out], minlength=len(data.classes))
     if not sizes.all():
         raise CareGaugeError(
-            f"The construction sample has no case of the class {data.classes[sizes.argmin()]!r}. "
+            f"The construction sample has no case of the class {data.classes[int(sizes.argmin())]!r}. "
             "Add cases of it, or leave it out with the recipe's `filter`."
         )
     if sizes.sum() < (needed := max(settings.min_parent, 2 * settings.min_child)):
