@@ -64,7 +64,7 @@ class RequestLog:
     def add(self, call: "Call", status: int, seconds: float) -> None:
         time, level, milliseconds = datetime.now(UTC), "info" if status < 500 else "error", int(seconds * 1e6) / 1e3
         entry = _Request(time, level, "request", call.request_id, call.operation, status, milliseconds, self._pid)
-        entry.key, entry.code = call.key and call.key.name, call.error_code
+        entry.key, entry.code = call.key.name if call.key else None, call.error_code
         if call.activity:
             entry.model, entry.version = call.activity.model.name, call.activity.model.version
         line = _encode(entry) + b"\n"

@@ -33,7 +33,7 @@ def _operation(endpoint: Endpoint) -> dict[str, Any]:
         {"in": "path", "name": name, "required": True, "schema": {"type": "integer" if kind == "int" else "string"}}
         for kind, name in _PATH_ARGUMENT.findall(endpoint.path)
     ]
-    operation = {
+    operation: dict[str, Any] = {
         "operationId": endpoint.operation,
         "summary": endpoint.summary,
         "description": inspect.getdoc(endpoint.view),

@@ -17,7 +17,7 @@ def about(description: str, **more: Any) -> dict[str, Any]:
 
 def added_by_kinds(schema_name: str) -> dict[str, fields.Field]:
     """The fields that any kind adds, none of them required, since each reply has only its own kind's."""
-    added = {}
+    added: dict[str, fields.Field] = {}
     for kind in reversed(kinds.KINDS):
         added |= getattr(kinds.load(kind, "scorer"), schema_name)().fields
     for field in added.values():
@@ -36,7 +36,7 @@ class ModelQuery(VersionQuery):
 
 
 class ScoreQuery(ModelQuery):
-    partial = fields.Boolean(
+    partial = fields.Boolean(  # type: ignore[assignment]
         truthy={"true", "True"},
         falsy={"false", "False"},
         load_default=False,

@@ -47,7 +47,7 @@ class AuditWriter:
 
     def _rotate(self) -> "_File":
         old = self._file
-        self._file = _File(self._home.create(self._home.audit), self.key, old and old.path.name)
+        self._file = _File(self._home.create(self._home.audit), self.key, old.path.name if old else None)
         if old:
             old.close(self._file.path.name)
         return self._file

@@ -5,7 +5,7 @@ Faster readers may accept an answer by these rules, but only these fields refuse
 
 import math
 import re
-from typing import Any, ClassVar
+from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
@@ -20,7 +20,7 @@ LARGEST_COUNT = 2**53
 class Level(fields.Field[float]):
     """Exactly one of the declared levels."""
 
-    default_error_messages: ClassVar = {
+    default_error_messages = {  # noqa: RUF012 - marshmallow declares it
         "invalid": "Must be text.",
         "undeclared": "Not one of this feature's levels.",
     }

@@ -55,7 +55,7 @@ def _build() -> tuple["Store", str]:
         for done, one in enumerate(demos):
             if not store.numbers(name := one.recipe["name"]):
                 progress("Demonstration models, on synthetic data", done, len(demos))
-            demonstrations.build(store, one, lambda step, *counts, name=name: progress(f"  {name}: {step}", *counts))  # type: ignore[misc]
+            demonstrations.build(store, one, lambda step, *counts, name=name: progress(f"  {name}: {step}", *counts))
         progress("Demonstration models, on synthetic data", len(demos), len(demos))
     return store, demos[0].recipe["name"]
 

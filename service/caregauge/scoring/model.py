@@ -179,7 +179,8 @@ class Model:
         if self._cutoff is not None:
             columns["above_cutoff"] = (probabilities > self._cutoff).tolist()
         if self._open:
-            columns["unseen"] = unseen = [[] for _ in range(count)]
+            unseen: list[list[str]] = [[] for _ in range(count)]
+            columns["unseen"] = unseen
             for row, place in zip(*np.nonzero(group.values.take(self._open, axis=1) == UNSEEN), strict=True):
                 unseen[row].append(self.features[self._open[place]].name)
         for name in self.scorer_type.score_fields:
@@ -210,7 +211,7 @@ class Model:
             case = row if rows is None else int(rows[row])
             faults.append(Fault(case, self.features[needed[place]].name, "This answer is required."))
 
-    def _names(self, indexes: Sequence[np.ndarray]) -> frozenset[str]:
+    def _names(self, indexes: Sequence[Any]) -> frozenset[str]:
         return frozenset(self.features[index].name for group in [self.profile_features, *indexes] for index in group)
 
 

@@ -10,9 +10,8 @@ from caregauge.scoring.model import Model
 from caregauge.scoring.recipe import Recipe
 from caregauge.training.dataset import Dataset
 from caregauge.validation.discrimination import auc
-from caregauge.validation.report import build_report
+from caregauge.validation.report import SMALLEST_STORED_GROUP, build_report
 
-SMALLEST_GROUP = 11
 _HEADLINE = (
     *("n", "events", "auc", "brier", "scaled_brier", "log_loss", "accuracy", "macro_f1"),
     *("calibration_slope", "calibration_intercept", "observed_expected"),
@@ -31,7 +30,7 @@ def stored_report(recipe: Recipe, dataset: Dataset, probabilities: np.ndarray, m
         risks_b=None if dataset.existing_scores is None else dataset.existing_scores[rows],
         groups={name: column[rows] for name, column in dataset.subgroups.items()},
         cutoffs=None if recipe.cutoff is None else _cutoffs_around(recipe.cutoff),
-        smallest_group=SMALLEST_GROUP,
+        smallest_group=SMALLEST_STORED_GROUP,
     )
     if recipe.synthetic:
         report["findings"].insert(0, "The data are synthetic, so these figures say nothing about real people.")
