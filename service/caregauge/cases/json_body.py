@@ -103,7 +103,10 @@ class CaseDecoder:
         """Fills `row` with the good answers, and returns the case's id and what is wrong with it."""
         if len(raw) > LARGEST_CASE_BYTES:
             return None, [(None, f"A case may be at most {LARGEST_CASE_BYTES:,} bytes.")]
-        document = decode_json(raw, _ANY_NUMBER.decode)
+        try:
+            document = decode_json(raw, _ANY_NUMBER.decode)
+        except msgspec.ValidationError:
+            return None, [(None, "A number has too many digits.")]
         if len(document) > MOST_UNKNOWN_NAMES:
             return None, [(None, "A case has only `id` and `answers`.")]
         case, messages = _load_what_is_valid(self._case_schema, document)

@@ -21,6 +21,11 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
     recalibration: Recalibration | None = None
 
     @property
+    def prefix(self) -> str:
+        """What goes before a message about this profile alone."""
+        return f"{', '.join(self.levels)}: " if self.levels else ""
+
+    @property
     def adjustment(self) -> Adjustment:
         return self.recalibration.adjustment if self.recalibration else UNADJUSTED
 

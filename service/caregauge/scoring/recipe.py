@@ -1,17 +1,23 @@
 """The recipe: what an analyst says about a model. Each version keeps its own."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 import yaml
-from msgspec import Meta
+from msgspec import Meta, inspect
 
 from caregauge.cases.features import DateOrder, DatePart, FeatureType
 from caregauge.errors import CareGaugeError
 
 NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,62}\Z"
 LARGEST_YAML_BYTES = 4 * 2**20
+MOST_VALUES = 500_000
+
+_WORD = re.compile(r"[A-Za-z]+|~|[-+]?\.\d+")
+"""The flags, nulls and fractions that YAML reads and msgspec does not."""
 
 Shape = TypeVar("Shape")
 Text = Annotated[str, Meta(min_length=1)]
@@ -97,9 +103,35 @@ def as_tuple(value: str | tuple[str, ...]) -> tuple[str, ...]:
 def convert(document: Any, shape: type[Shape], where: str) -> Shape:
     """Check a YAML document against a struct, reading its text as numbers and flags where the struct says so."""
     try:
-        return msgspec.convert(document, shape, strict=False)
+        typed = _as_declared(document, inspect.type_info(shape), iter(range(MOST_VALUES)))
+        return msgspec.convert(typed, shape, strict=False)
     except msgspec.ValidationError as error:
         raise CareGaugeError(f"{where}: {error}".replace("`$.", "`")) from None
+
+
+def _as_declared(value: Any, declared: inspect.Type, budget: Iterator[int]) -> Any:
+    """Gives text its YAML meaning where no text is wanted, so that `yes` is a flag there and `.5` a number."""
+    if next(budget, None) is None:  # Aliases let a few lines stand for billions of values.
+        raise msgspec.ValidationError("It holds too many values")
+    options = declared.types if isinstance(declared, inspect.UnionType) else (declared,)
+    if isinstance(value, str):
+        wants_text = any(isinstance(one, inspect.StrType | inspect.AnyType) for one in options)
+        if wants_text or any(value in getattr(one, "values", ()) for one in options) or not _WORD.fullmatch(value):
+            return value
+        return yaml.safe_load(value)
+    anything = inspect.AnyType()
+    if isinstance(value, list):
+        item = next((one.item_type for one in options if isinstance(one, inspect.CollectionType)), anything)
+        return [_as_declared(one, item, budget) for one in value]
+    if isinstance(value, dict):
+        fields = {field.encode_name: field for one in options for field in getattr(one, "fields", ())}
+        other = next((one.value_type for one in options if isinstance(one, inspect.DictType)), anything)
+        return {
+            key: _as_declared(one, fields[key].type if key in fields else other, budget)
+            for key, one in value.items()
+            if not (one == "" and key in fields)  # `id:` with nothing after it is left unsaid.
+        }
+    return value
 
 
 def read_yaml(path: Path) -> Any:

@@ -10,9 +10,10 @@ from caregauge.scoring.model import Model
 from caregauge.scoring.recipe import Recipe
 from caregauge.training.dataset import Dataset
 from caregauge.validation.discrimination import auc
+from caregauge.validation.people import ONE_ROW_EACH, one_row_each
 from caregauge.validation.report import SMALLEST_STORED_GROUP, build_report
 
-_HEADLINE = (
+HEADLINE = (
     *("n", "events", "auc", "brier", "scaled_brier", "log_loss", "accuracy", "macro_f1"),
     *("calibration_slope", "calibration_intercept", "observed_expected"),
 )
@@ -22,14 +23,14 @@ def stored_report(recipe: Recipe, dataset: Dataset, probabilities: np.ndarray, m
     """The report on the rows whose probabilities are not NaN, which no fitted step may have seen."""
     rows = evaluated_rows(dataset, probabilities, recipe.seed)
     if dataset.people is not None:
-        method += " Where rows share an id, one of them was drawn at random, so that n counts people."
+        method += f" {ONE_ROW_EACH}"
     report = build_report(
         dataset.outcomes[rows],
         probabilities[rows],
         classes=dataset.classes if probabilities.ndim == 2 else None,
         risks_b=None if dataset.existing_scores is None else dataset.existing_scores[rows],
         groups={name: column[rows] for name, column in dataset.subgroups.items()},
-        cutoffs=None if recipe.cutoff is None else _cutoffs_around(recipe.cutoff),
+        own_cutoff=recipe.cutoff,
         smallest_group=SMALLEST_STORED_GROUP,
     )
     if recipe.synthetic:
@@ -52,7 +53,9 @@ def training_report(
     held_out = np.full((len(dataset.outcomes), *trained[0].held_out.shape[1:]), np.nan)
     for its_rows, result in zip(rows, trained, strict=True):
         held_out[its_rows] = result.held_out
-    report = stored_report(model.recipe, dataset, held_out, " ".join(dict.fromkeys(one.method for one in trained)))
+    methods = [one.prefix + result.method for one, result in zip(model.definition.profiles, trained, strict=True)]
+    method = trained[0].method if len({result.method for result in trained}) == 1 else " ".join(methods)
+    report = stored_report(model.recipe, dataset, held_out, method)
     report["data"]["required_with_gaps"] = _required_with_gaps(model, dataset, rows)
     report["splits"] = _across_splits([dataset.outcomes[its_rows] for its_rows in rows], trained)
     report["profiles"] = []
@@ -62,12 +65,11 @@ def training_report(
         classes = None if model.two_classes else model.classes
         figures = report if len(rows) == 1 else build_report(dataset.outcomes[own], held_out[own], classes=classes)
         details = dict(result.details)
-        prefix = f"{', '.join(profile.levels)}: " if profile.levels else ""
-        report["findings"] += [prefix + finding for finding in details.pop("findings", [])]
+        report["findings"] += [profile.prefix + finding for finding in details.pop("findings", [])]
         report["profiles"].append(
             {
                 "profile": model.definition.profile_answers(profile),
-                **{name: figures[name] for name in _HEADLINE if name in figures},
+                **{name: figures[name] for name in HEADLINE if name in figures},
                 "splits": _across_splits([dataset.outcomes[its_rows]], [result]),
                 "details": details,
             }
@@ -76,16 +78,13 @@ def training_report(
 
 
 def evaluated_rows(dataset: Dataset, probabilities: np.ndarray, seed: int) -> np.ndarray:
-    """One scored row for each person: a second row of the same person would narrow every interval."""
-    rows = np.flatnonzero(~np.isnan(probabilities.reshape(len(probabilities), -1)[:, 0]))
-    if dataset.people is None:
-        return rows
-    shuffled = np.random.default_rng(seed).permutation(rows)
-    return np.sort(shuffled[np.unique(dataset.people[shuffled], return_index=True)[1]])
+    """One scored row for each person."""
+    rows = np.flatnonzero(is_scored(probabilities))
+    return rows if dataset.people is None else one_row_each(rows, dataset.people, seed)
 
 
-def _cutoffs_around(cutoff: float) -> list[float]:
-    return sorted({cutoff, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9})
+def is_scored(probabilities: np.ndarray) -> np.ndarray:
+    return ~np.isnan(probabilities.reshape(len(probabilities), -1)[:, 0])
 
 
 def _across_splits(outcomes: Sequence[np.ndarray], trained: Sequence[Trained]) -> dict[str, Any] | None:

@@ -1,0 +1,102 @@
+import shutil
+
+import pytest
+
+from caregauge.errors import CareGaugeError
+from caregauge.store.signing import Untrusted
+from tests.cohort import cohort, recipe
+
+
+def status(installation, number=1):
+    return installation.store.history("care").status(installation.store.open("care", number))
+
+
+@pytest.mark.parametrize(
+    ("changes", "data", "objection"),
+    [
+        ({"synthetic": True}, cohort(), "demonstration"),
+        ({"research_only": True}, cohort(), "research_only"),
+        ({"profile": []}, cohort(200), "held-out cases of the class '1', and needs 100"),
+        ({"profile": [], "exclude": ["sex"]}, cohort(strength=0), "AUC interval.*Brier score"),
+    ],
+)
+def test_approval_is_refused_without_the_evidence(installation, changes, data, objection):
+    installation.train(recipe(**changes), data)
+    with pytest.raises(CareGaugeError, match=objection):
+        installation.releases.approve("care", 1)
+    assert status(installation) != "validated"
+
+
+def test_an_approval_belongs_to_the_version_and_not_to_its_number(installation, tmp_path):
+    installation.train(recipe(), cohort())
+    folder = installation.store.root / "care"
+    folder.rename(tmp_path / "unapproved")
+    installation.train(recipe(), cohort(seed=1))
+    installation.releases.approve("care", 1)
+    assert status(installation) == "validated"
+    shutil.copy(folder / "history.json", tmp_path / "unapproved")
+    shutil.rmtree(folder)
+    (tmp_path / "unapproved").rename(folder)
+    assert status(installation) == "research"
+
+
+def test_an_edited_history_is_refused(installation):
+    installation.train(recipe(), cohort())
+    installation.releases.promote("care", 1)
+    path = installation.store.root / "care" / "history.json"
+    path.write_bytes(path.read_bytes().replace(b"promote", b"approve"))
+    with pytest.raises(Untrusted):
+        installation.store.history("care")
+
+
+def test_a_validated_version_is_replaced_only_by_another(installation):
+    for _ in range(3):
+        installation.train(recipe(), cohort())
+    releases = installation.releases
+    releases.promote("care", 1)
+    releases.approve("care", 2)
+    releases.promote("care", 2)
+    for replace in (lambda: releases.promote("care", 3, allow_breaking=True), lambda: releases.rollback("care")):
+        with pytest.raises(CareGaugeError, match="is not validated"):
+            replace()
+    assert installation.store.history("care").promoted == 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"exclude": ["conflict"]}, "`conflict` is no longer accepted"),
+        ({"features": {"sleep": {"optional": True}}}, "`absence` no longer accepts 'always'"),
+        ({"features": recipe()["features"] | {"incidents": {"max": 20}}}, "`incidents` must now be at most 20"),
+        ({"profile": ["sex", "conflict"]}, "`conflict` is now required"),
+    ],
+)
+def test_a_promotion_that_would_break_callers_needs_the_flag(installation, changes, reason):
+    installation.train(recipe(), cohort())
+    installation.train(recipe(**changes), cohort())
+    installation.releases.promote("care", 1)
+    with pytest.raises(CareGaugeError, match=reason):
+        installation.releases.promote("care", 2)
+    installation.releases.promote("care", 2, allow_breaking=True)
+    assert installation.store.history("care").promoted == 2
+
+
+def test_retraining_with_declared_ranges_breaks_no_caller(installation):
+    ranges = {"sleep": {"min": 0, "max": 24}, "strain": {"min": -10, "max": 10}}
+    for seed in range(4):
+        installation.train(recipe(features=ranges), cohort(seed=seed))
+        installation.releases.promote("care", seed + 1)
+    assert installation.store.history("care").promoted == 4
+
+
+def test_rollbacks_walk_back_through_the_promotions_and_each_is_recorded(installation):
+    for number in (1, 2, 3):
+        installation.train(recipe(), cohort())
+        installation.releases.promote("care", number)
+    assert installation.releases.rollback("care")[0].number == 2
+    installation.run("rollback", "care", "--by", "Duty analyst", "--reason", "Scores too high")
+    assert installation.store.history("care").promoted == 1
+    assert "no earlier promotion" in installation.run("rollback", "care", succeeds=False).stderr
+    assert installation.run("history", "care").stdout.splitlines()[-1].split(None, 1)[1].split("  ")[0] == "rollback"
+    last = installation.store.history("care").events[-1]
+    assert (last.by, last.reason, last.version) == ("Duty analyst", "Scores too high", 1)
