@@ -1,21 +1,20 @@
 """`/calibration`: how far a score can be trusted."""
 
-from marshmallow import fields, validate
-
+from caregauge.api.calibration_schemas import (
+    CalibrationRequestSchema,
+    NewReportQuery,
+    NewReportSchema,
+    StoredReportQuery,
+    StoredReportSchema,
+)
 from caregauge.api.call import JSON, Call, Reply, json_reply
-from caregauge.api.endpoint import MODEL_PROBLEMS, Endpoint
+from caregauge.api.endpoint import MODEL_PROBLEMS, SCORING_PROBLEMS, Endpoint
 from caregauge.api.problems import Problem
-from caregauge.api.schemas import ModelQuery, about
 from caregauge.api.service import Service
 from caregauge.scoring.notices import NOTICES
 from caregauge.store.signing import Untrusted
 
-
-class StoredReportQuery(ModelQuery):
-    validation = fields.Integer(
-        validate=validate.Range(1, 10**9),
-        metadata=about("An attached validation, from 1, in place of the first report."),
-    )
+CSV = "text/csv"
 
 
 def stored_report(service: Service, call: Call) -> Reply:
@@ -42,6 +41,25 @@ def stored_report(service: Service, call: Call) -> Reply:
     return json_reply({"request_id": call.request_id, **source, "validations": attached, **report})
 
 
+def new_report(service: Service, call: Call) -> Reply:
+    """Reports on risks with their outcomes or, with `model`, on labelled cases. It stores no report.
+
+    A CSV table has a row for each person. Its options go in the query.
+    """
+    media_type = call.media_type(JSON, CSV)
+    has_model = "model" in call.query
+    unused = ["risk_column", "classes"] if has_model else ["version"]
+    unused += ["risk_column", "outcome_column", "compare_column", "group_columns"] if media_type == JSON else []
+    if name := next((name for name in unused if name in call.query), None):
+        kind = f"{media_type} {'with' if has_model else 'without'} a model"
+        raise Problem("invalid_query", f"`{name}` does not apply to {kind}.")
+    call.run_aside()
+    from caregauge.api.calibration_report import report_on_cases, report_on_pairs
+
+    report = (report_on_cases if has_model else report_on_pairs)(service, call, media_type)
+    return json_reply({"request_id": call.request_id, **report})
+
+
 ENDPOINTS = [
     Endpoint(
         "getCalibration",
@@ -51,7 +69,19 @@ ENDPOINTS = [
         "Read a model's held-out report",
         scope="calibration",
         query=StoredReportQuery,
-        replies={JSON: {"type": "object"}},
+        replies={JSON: StoredReportSchema},
         problems=(*MODEL_PROBLEMS, "no_report"),
+    ),
+    Endpoint(
+        "postCalibration",
+        "POST",
+        "/calibration",
+        new_report,
+        "Report on your own risks or labelled cases",
+        scope="calibration",
+        query=NewReportQuery,
+        body={JSON: CalibrationRequestSchema, CSV: {"type": "string"}},
+        replies={JSON: NewReportSchema},
+        problems=SCORING_PROBLEMS,
     ),
 ]

@@ -272,3 +272,17 @@ class ReportSchema(_OneRisk, _Classification):
         fields.List(fields.Integer()),
         metadata=_about("Rows are outcomes and columns the likeliest class, both in the order of `classes`."),
     )
+
+
+class SplitsSchema(Schema):
+    """How the AUC varied over repeated splits. It narrows no interval."""
+
+    count = _count()
+    auc_mean = _number()
+    auc_sd = _number()
+
+
+class ProfileFiguresSchema(_Headline, _Classification):
+    profile = fields.Dict(fields.String(), fields.String())
+    splits = fields.Nested(SplitsSchema, allow_none=True)
+    details = fields.Dict(fields.String(), fields.Raw(allow_none=True), metadata=_about("The model kind's own."))

@@ -37,7 +37,7 @@ class Denial(msgspec.Struct, omit_defaults=True, gc=False):
 
 class Record(msgspec.Struct, omit_defaults=True, gc=False):
     event: str
-    """`score`, `explain` or `denied`."""
+    """`score`, `explain`, `calibration` or `denied`."""
     time: datetime
     request_id: str
     key: str

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from caregauge.cli import demo, keys, releases, serve, train
+from caregauge.cli import demo, keys, releases, serve, train, validation
 from caregauge.errors import CareGaugeError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 app.add_typer(demo.commands)
 app.add_typer(train.commands)
+app.add_typer(validation.commands)
 app.add_typer(releases.commands)
 app.add_typer(serve.commands)
 app.add_typer(keys.commands, name="keys")

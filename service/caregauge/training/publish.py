@@ -8,10 +8,14 @@ from caregauge.store.releases import Releases
 from caregauge.store.store import Store
 from caregauge.store.version import REPORT, Draft, Version
 from caregauge.training.dataset import Dataset
+from caregauge.training.seen_rows import with_seen_rows
 
 
 def publish(store: Store, draft: Draft, dataset: Dataset | None = None) -> Version:
     """`dataset` is what the draft was fitted on. An import has none."""
+    if dataset is not None:
+        parent = store.open(draft.definition.recipe.name, draft.origin.parent) if draft.origin.parent else None
+        draft = with_seen_rows(draft, dataset, parent)
     return store.add(draft)
 
 

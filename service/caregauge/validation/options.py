@@ -14,6 +14,8 @@ MOST_RISK_GROUPS = 1000
 @dataclass(frozen=True)
 class Options:
     cutoffs: Sequence[float]
+    """Those that the reader cares about, and at which subgroups are compared."""
+    adds_default_cutoffs: bool
     cutoff_rule: CutoffRule
     prevalences: Sequence[float]
     miss_cost: float | None

@@ -27,6 +27,7 @@ def build_report(
     risks_b: ArrayLike | None = None,
     groups: Mapping[str, Any] | None = None,
     cutoffs: Sequence[float] | None = None,
+    own_cutoff: float | None = None,
     prevalences: Sequence[float] | None = None,
     cutoff_rule: CutoffRule = "above",
     miss_cost: float | None = None,
@@ -39,12 +40,15 @@ def build_report(
     probabilities: (n,) risks, or (n, k) with a column for each of `classes`.
     risks_b: scores to compare against, on any scale, with NaN for gaps. With several classes, (n, k) without gaps.
     groups: for each column's name, (n,) labels.
+    own_cutoff: the model's. Without `cutoffs`, it joins the default ones and is where subgroups are compared.
     miss_cost: how many false alarms one miss is worth, to name the cheapest cutoff.
     risk_groups: a number of quantiles or "distinct". By default distinct for up to 20 risks, and otherwise 10.
     smallest_group: no subgroup or range of risks in the report holds fewer people.
     """
+    chosen = [] if cutoffs is None else list(dict.fromkeys(map(float, cutoffs)))
     options = Options(
-        cutoffs=[] if cutoffs is None else list(dict.fromkeys(map(float, cutoffs))),
+        cutoffs=chosen or ([] if own_cutoff is None else [float(own_cutoff)]),
+        adds_default_cutoffs=not chosen,
         cutoff_rule=cutoff_rule,
         prevalences=DEFAULT_PREVALENCES if prevalences is None else prevalences,
         miss_cost=miss_cost,

@@ -66,8 +66,8 @@ def risk_report(tally: Tally, options: Options) -> Section:
     cutoffs = admitted(options.cutoffs)
     grouped = grouped_calibration(divisions, options.risk_groups)
     best = best_cutoffs(divisions, rule, options.miss_cost)
-    if not cutoffs:
-        cutoffs = admitted(default_cutoffs(divisions, rule))
+    if options.adds_default_cutoffs or not cutoffs:
+        cutoffs = sorted({*cutoffs, *admitted(default_cutoffs(divisions, rule))})
     report = {
         **_headline(tally),
         **discrimination(tally),
