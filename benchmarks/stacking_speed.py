@@ -1,6 +1,6 @@
 """Time fitting and prediction against the same stack in scikit-learn's StackingClassifier.
 
-    OMP_NUM_THREADS=1 python benchmarks/stacking_speed.py EXPORT [--save-peer FILE]
+    OMP_NUM_THREADS=1 python -m benchmarks.stacking_speed EXPORT [--save-peer FILE]
 
 EXPORT is the City of Chicago's crime export. Times are CPU time on one core. The peer has the same members,
 balancer and combiner. It is handed rows that are already encoded, and it does not calibrate.
@@ -15,8 +15,8 @@ import numpy as np
 from imblearn.pipeline import make_pipeline
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import StackingClassifier
-from stacking_data import read_chicago
 
+from benchmarks.stacking_data import read_chicago
 from caregauge.kinds.stacking.members import new_balancer, new_combiner, new_members
 from caregauge.kinds.stacking.trainer import Settings, new_estimator
 

@@ -1,0 +1,1 @@
+"""CareGauge beside MLServer, on equivalent models, in one run."""
