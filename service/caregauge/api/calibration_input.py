@@ -11,6 +11,7 @@ from caregauge.api.problems import MOST_FAULTS_LISTED, Problem
 from caregauge.cases.batch import Cases, Fault
 from caregauge.cases.features import fold
 from caregauge.scoring.model import Model
+from caregauge.validation.report import adds_up
 
 UNKNOWN = -1
 _YES_OR_NO = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
@@ -43,6 +44,7 @@ class Submission:
         else:
             holds = ((self.risks >= 0) & (self.risks <= 1)).all(axis=1)
             self.require(holds, name, "Must be a number from 0 to 1 for each class.")
+            self.require(adds_up(self.risks) | ~holds, name, "The classes' probabilities must add up to 1.")
 
     def add_group(self, name: str, labels: Sequence[Any]) -> None:
         self.groups[name] = labels

@@ -12,7 +12,7 @@ from marshmallow import ValidationError
 from msgspec import Raw
 
 from caregauge.api.calibration_input import Submission, coded, outcome_codes, too_many_pairs
-from caregauge.api.calibration_schemas import LONGEST_LABEL, MOST_GROUP_COLUMNS, OptionsSchema
+from caregauge.api.calibration_schemas import LONGEST_LABEL, MOST_GROUP_COLUMNS, OptionsSchema, first_message
 from caregauge.api.problems import Problem
 from caregauge.cases.batch import Fault
 from caregauge.cases.json_body import TooManyCases, decode_json
@@ -173,11 +173,6 @@ def _options(parts: Any, query_options: Mapping[str, Any]) -> dict[str, Any]:
             loaded = _OPTIONS.load({name: _decode(raw, Any, f"`{name}` is not valid.") for name, raw in given.items()})
             return {**query_options, **loaded}
         except ValidationError as error:
-            messages = {name: _first_message(found) for name, found in error.normalized_messages().items()}
+            messages = {name: first_message(found) for name, found in error.normalized_messages().items()}
     faults = [Fault(None, name, message) for name, message in messages.items()]
     raise Problem("invalid_request", f"Check the body's {', '.join(messages)}.", faults)
-
-
-def _first_message(messages: Any) -> str:
-    """A list's messages are keyed by the place of each item."""
-    return _first_message(next(iter(messages.values()))) if isinstance(messages, dict) else " ".join(messages)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema, ValidationError, fields, validate
 
 from caregauge.api.report_schemas import ProfileFiguresSchema, ReportSchema, SplitsSchema
 from caregauge.api.schemas import ModelIdentitySchema, ModelQuery, VersionQuery, about
@@ -16,6 +16,11 @@ LONGEST_LABEL = 200
 
 _OUTCOME_TYPES = ["integer", "boolean", "string"]
 _LABELS = {"type": "array", "items": {"type": ["string", "number", "boolean", "null"]}}
+
+
+def first_message(messages: Any) -> str:
+    """A list's messages are keyed by the place of each item."""
+    return first_message(next(iter(messages.values()))) if isinstance(messages, dict) else " ".join(messages)
 
 
 class _Number(fields.Float):
@@ -35,7 +40,10 @@ class _CommaList(fields.String):
         self._items = items
 
     def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> Any:
-        return self._items.deserialize([item.strip() for item in value.split(",")])
+        try:
+            return self._items.deserialize([item.strip() for item in value.split(",")])
+        except ValidationError as error:
+            raise ValidationError(first_message(error.messages)) from None
 
 
 class _RiskGroups(fields.Raw):
@@ -98,9 +106,9 @@ class NewReportQuery(VersionQuery, _QueryOptions):
     )
 
 
-def _risks(description: str, kinds: Any, required: bool = False) -> fields.List:
-    one = fields.Raw(metadata={"oneOf": [{"type": kinds}, {"type": "array", "items": {"type": "number"}}]})
-    return fields.List(one, required=required, metadata=about(description))
+def _risks(description: str, allow_none: bool) -> fields.List:
+    shape = {"type": ["number", "array"], "items": {"type": "number"}}
+    return fields.List(fields.Raw(allow_none=allow_none, metadata=shape), metadata=about(description))
 
 
 class LabelledCaseSchema(CaseSchema):
@@ -115,8 +123,8 @@ class CalibrationRequestSchema(OptionsSchema):  # type: ignore[misc, valid-type]
     outcomes = fields.List(
         fields.Raw(metadata={"type": _OUTCOME_TYPES}), metadata=about("0 or 1, or the name of one of `classes`.")
     )
-    risks = _risks("From 0 to 1. With `classes`, each is a list in their order.", "number")
-    risks_b = _risks("Another model's risks, or an instrument's score on any scale. Null is a gap.", ["number", "null"])
+    risks = _risks("From 0 to 1. With `classes`, each is a list in their order.", allow_none=False)
+    risks_b = _risks("Another model's risks, or an instrument's score on any scale. Null is a gap.", allow_none=True)
     groups = fields.Raw(
         metadata=about(
             "Each person's subgroup, or several such lists by name.",

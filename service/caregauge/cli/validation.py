@@ -45,7 +45,7 @@ def validate(
     else:
         print_report(report)
     standing = (
-        f"It cannot support approval: {'; '.join(shortcomings)}." if shortcomings else "Approval now rests on it."
+        f"It cannot support approval: {'; '.join(shortcomings)}." if shortcomings else "It counts as held-out evidence."
     )
     tell(f"Attached validation {place} to {version}. {standing}")
 

@@ -69,6 +69,11 @@ def build_report(
     return {"n": report["n"], "findings": findings(report)} | report
 
 
+def adds_up(probabilities: Floats) -> NDArray[np.bool_]:
+    """For each row, whether the classes' probabilities make 1, allowing for rounding to two decimals."""
+    return np.abs(probabilities.sum(axis=1) - 1) <= 0.005 * probabilities.shape[1]
+
+
 def _check_lengths(outcomes: NDArray[Any], columns: list[tuple[str, Any]], smallest_group: int) -> None:
     for name, values in columns:
         if values is not None and len(values) != len(outcomes):
@@ -97,7 +102,7 @@ def _check_values(
         return
     if classes is None or len(classes) != class_count:
         raise CareGaugeError(f"There are {class_count} columns of probabilities, and each needs the name of its class.")
-    _require(np.abs(risks.sum(axis=1) - 1) <= 0.005 * class_count, "the probabilities must add up to 1")
+    _require(adds_up(risks), "the probabilities must add up to 1")
     if scores_b is not None:
         _require(~np.isnan(scores_b).any(axis=1), "the scores to compare against have a gap")
 
