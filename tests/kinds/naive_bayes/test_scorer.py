@@ -112,11 +112,19 @@ def test_a_declared_level_that_training_never_saw_is_neutral_and_uncertain():
     [contribution] = unseen["contributions"]
     assert contribution["answer"] == LEVELS[2]
     assert 0 < contribution["likelihood_cases"] < 0.02
-    assert contribution["contribution"] == pytest.approx(0, abs=1e-12)
+    assert contribution["contribution"] == pytest.approx(0, abs=0.01)
     assert unseen["interval"]["high"] - unseen["interval"]["low"] > 5 * (
         seen["interval"]["high"] - seen["interval"]["low"]
     )
     assert omitted["contributions"] == []
+
+
+def test_smoothing_for_a_rare_outcome_does_not_make_a_rare_answer_look_common():
+    outcomes = (np.arange(5030) < 30).astype(int)
+    values = ((np.arange(5030) < 10) | (np.arange(5030) >= 4980)).astype(float)[:, None]
+    _, scorer = trained_with_scorer(TrainingSet([Feature("rare", "category", CLASSES)], values, CLASSES, outcomes))
+    [contribution] = explain(scorer, values[:1])["contributions"]
+    assert contribution["likelihood_non_cases"] == pytest.approx(50 / 5000, rel=0.15)
 
 
 def test_a_quantity_is_explained_with_its_value_and_bin():

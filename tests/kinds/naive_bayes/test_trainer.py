@@ -71,7 +71,7 @@ def test_a_perfect_predictor_in_a_tiny_table_never_gives_certainty(selection):
     data = TrainingSet([Feature("copy", "count"), Feature("only_non_cases", "count")], values, CLASSES, outcomes)
     trained, scorer = trained_with_scorer(data, selection=selection)
     assert scorer.used == [0]
-    assert scorer.score(values[:2]).probabilities == pytest.approx([1 / 8, 7 / 8])
+    assert scorer.score(values[:2]).probabilities == pytest.approx([0.5 / 7, 6.5 / 7])
     assert json.loads(json.dumps(trained.details, allow_nan=False))["items"][0]["feature"] == "copy"
 
 

@@ -23,7 +23,7 @@ class Method(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sparsity: Annotated[float, Meta(ge=0, le=100)] = 1.0
     prior: Literal["bdeu", "jeffreys"] = "bdeu"
     prior_sample_size: Annotated[float, Meta(ge=0.001, le=1000)] = 1.0
-    smoothing: Annotated[float, Meta(ge=0.01, le=1000)] = 1.0
+    smoothing: Annotated[float, Meta(ge=0.01, le=1000)] = 0.5
     bins: Annotated[int, Meta(ge=2, le=50)] = 5
 
     def lasso(self, candidates: int) -> float:

@@ -49,13 +49,12 @@ def pseudo_counts(items: Items, counts: np.ndarray, smoothing: float) -> np.ndar
     return (smoothing * totals / totals.min(axis=0))[:, items.item_of_slot] * items.is_answer
 
 
-def likelihoods(items: Items, counts: np.ndarray, smoothing: float, without_one: bool = False) -> np.ndarray:
-    """Shape (2, slots). `without_one` gives each as it would be with one such answer fewer."""
-    smoothed, removed = counts + pseudo_counts(items, counts, smoothing), without_one & (counts > 0)
-    shares = (smoothed - removed) / (items.totals(smoothed)[:, items.item_of_slot] - removed)
-    # An item that one class never answered compares nothing.
-    compares = items.totals(counts).min(axis=0)[items.item_of_slot] > 0
-    return np.where(items.is_answer, np.where(compares, shares, 1 / items.sizes[items.item_of_slot]), 1.0)
+def likelihoods(items: Items, counts: np.ndarray, smoothing: float) -> np.ndarray:
+    """Shape (2, slots), and 1 for "not answered"."""
+    smoothed = np.where(_compares(items, counts), counts + pseudo_counts(items, counts, smoothing), 1)
+    # Pseudo-counts decide how a level's people divide between the classes, but must not make a rare level common.
+    people = (counts.sum(axis=0) + 0.5) * smoothed / smoothed.sum(axis=0) * items.is_answer
+    return np.where(items.is_answer, people / items.totals(people)[:, items.item_of_slot], 1.0)
 
 
 def log_ratios(items: Items, counts: np.ndarray, smoothing: float) -> np.ndarray:
@@ -64,6 +63,13 @@ def log_ratios(items: Items, counts: np.ndarray, smoothing: float) -> np.ndarray
 
 
 def left_out_log_ratios(items: Items, counts: np.ndarray, smoothing: float) -> np.ndarray:
-    """Shape (2, slots): the ratio for a non-case's answer, then a case's, from the tables of everybody else."""
-    everybody, others = (likelihoods(items, counts, smoothing, without_one) for without_one in (False, True))
-    return np.log([everybody[1] / others[0], others[1] / everybody[0]])
+    """Shape (2, slots): the ratio for a non-case's answer, then a case's, without that person's own count."""
+    smoothed, own = counts + pseudo_counts(items, counts, smoothing), _compares(items, counts) & (counts > 0)
+    totals = items.totals(smoothed)[:, items.item_of_slot]
+    change = np.log1p(-(own / np.maximum(smoothed, 1))) - np.log1p(-(own / totals))
+    return log_ratios(items, counts, smoothing) + change * [[-1], [1]]
+
+
+def _compares(items: Items, counts: np.ndarray) -> np.ndarray:
+    """For each slot, whether it is an answer to an item that both classes answered. Any other is no evidence."""
+    return items.is_answer & (items.totals(counts).min(axis=0) > 0)[items.item_of_slot]
