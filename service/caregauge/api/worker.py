@@ -1,7 +1,7 @@
 """The gunicorn worker: uvicorn on uvloop and httptools, with the two limits that it lacks."""
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn_worker import UvicornWorker
@@ -11,13 +11,33 @@ from caregauge.api.limits import Limits
 LARGEST_HEAD_BYTES = 2**15
 
 
+class _WholeReplies:
+    """A transport that sends a POST's head and body together. Apart, they cost a second packet and system call."""
+
+    def __init__(self, transport: asyncio.Transport, protocol: HttpToolsProtocol) -> None:
+        self._transport, self._protocol, self._head = transport, protocol, b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self._head:
+            head, self._head = self._head, b""
+            self._transport.write(head + data)
+        elif data.startswith(b"HTTP/1.1 200") and self._protocol.cycle.scope["method"] == "POST":
+            self._head = data
+        else:
+            self._transport.write(data)
+
+
 class GuardedProtocol(HttpToolsProtocol):
     """Ends a connection whose caller stalls, or sends a request line and headers without end."""
 
     deadline_seconds: int
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        super().connection_made(cast(asyncio.Transport, _WholeReplies(transport, self)))
         self._head_bytes = self._seconds_waited = 0
         self._watched: Any = None
         self._watch = self.loop.call_later(1, self._check_progress)

@@ -9,6 +9,8 @@ import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
+from itertools import starmap
+from operator import attrgetter
 from typing import Annotated, Any, ClassVar
 
 import msgspec
@@ -24,6 +26,7 @@ from caregauge.errors import CareGaugeError
 LONGEST_ID = 200
 LARGEST_CASE_BYTES = 2**20
 MOST_UNKNOWN_NAMES = 100
+_ANSWERS = attrgetter("answers")
 _QUICK_TO_WORD = 20
 """Up to this many refused cases, marshmallow takes about as long as a large batch."""
 
@@ -74,11 +77,11 @@ class CaseDecoder:
             return self._decode_singly(_raw_cases(body, limit), before_slow_work)
         if len(cases) > limit:
             raise TooManyCases(limit)
-        rows = [astuple(case.answers) for case in cases]
         try:
-            values = np.ndarray((len(rows), self._width), float, b"".join([self._row.pack(*row) for row in rows]))
+            packed = b"".join(starmap(self._row.pack, map(astuple, map(_ANSWERS, cases))))
+            values = np.ndarray((len(cases), self._width), float, packed)
         except struct.error:  # A null, which only NumPy's slower conversion takes as NaN.
-            values = np.array(rows, dtype=float)
+            values = np.array([astuple(case.answers) for case in cases], dtype=float)
         return Cases([case.id for case in cases], values)
 
     def _decode_singly(self, raw_cases: list[msgspec.Raw], before_slow_work: Callable[[], None]) -> Cases:
