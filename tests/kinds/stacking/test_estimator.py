@@ -124,3 +124,13 @@ def test_a_gap_is_filled_by_the_first_category_that_can_and_else_by_the_mean():
 def test_a_level_that_is_no_whole_number_is_refused():
     with pytest.raises(ValueError, match="whole numbers from 0"):
         BalancedStackingClassifier(categories=[0]).fit([[0.5], [1]], [0, 1])
+
+
+def test_only_a_rare_levels_training_rows_are_scored_without_their_own_outcome():
+    codes = np.concatenate([np.zeros(300), np.repeat(np.arange(1, 151), 2)])[:, None]
+    outcomes = np.random.default_rng(0).integers(2, size=600)
+    encoding, rows = fit_encoding(codes, outcomes, None, [0], {}, seed=0)
+    served = encoding.apply(codes)
+    np.testing.assert_array_equal(rows[:300], served[:300])
+    assert auc(outcomes[300:], rows[300:, 0]) == pytest.approx(0.5, abs=0.1)
+    assert auc(outcomes[300:], served[300:, 0]) > 0.8

@@ -10,6 +10,9 @@ from caregauge.kinds.stacking.encoding import Encoding
 _FEW_LEVELS = 12
 _PRIOR_ROWS = 20
 """A level's class shares are shrunk as if it had this many more rows, with the shares of all rows."""
+_COMMON_FROM = 100
+"""A level with this many rows has one score. Were it scored by fold, boosting would learn the folds' exact values
+as the mark of a real row, and take every new case for a synthetic one."""
 _FOLDS = 5
 
 
@@ -23,8 +26,8 @@ def fit_encoding(
 ) -> tuple[Encoding, np.ndarray]:
     """The encoding, and the training rows as the members are to see them.
 
-    A category with many levels gets a second column, for how common the level is. A training row's score in such a
-    category comes from other people's rows: with its own in it, a rare level's score would give its outcome away.
+    A category with many levels gets a second column, for how common the level is. In such a category, a training row
+    of a rare level is scored from other people's rows: with its own among them, the score would give its outcome away.
     """
     sources = list(range(values.shape[1]))
     tables: list[np.ndarray] = [np.empty(0)]
@@ -54,7 +57,8 @@ def fit_encoding(
             lookups.append((len(sources), *store(np.where(sizes > 0, np.log1p(sizes), np.nan))))
             sources.append(category)
             scores = np.array([_departures(total - fold) @ axis for fold in counts])
-            cross_fitted[category] = known, scores[folds[known], codes]
+            rare = np.flatnonzero(known)[sizes[codes] < _COMMON_FROM]
+            cross_fitted[category] = rare, scores[folds[rare], values[rare, category].astype(np.intp)]
 
     unscaled = Encoding(
         sources=np.array(sources, dtype=np.int64),
@@ -65,8 +69,8 @@ def fit_encoding(
         multipliers=np.ones(len(sources)),
     )
     columns = unscaled.columns(values)
-    for category, (known, scores) in cross_fitted.items():
-        columns[known, category] = scores
+    for category, (rare, scores) in cross_fitted.items():
+        columns[rare, category] = scores
     centres, multipliers = np.array([_scale(column) for column in columns.T]).T.copy()
     encoding = unscaled._replace(centres=centres, multipliers=multipliers)
     return encoding, encoding.standardise(columns)
