@@ -171,6 +171,7 @@ class Gateway:
         self._requests.flush()
         self._aside.close()
         self._journal.close()
+        await self._monitor.close()
         await send({"type": "lifespan.shutdown.complete"})
 
     def _tick(self) -> None:

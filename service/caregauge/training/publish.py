@@ -8,6 +8,7 @@ from caregauge.store.releases import Releases
 from caregauge.store.store import Store
 from caregauge.store.version import REPORT, Draft, Version
 from caregauge.training.dataset import Dataset
+from caregauge.training.drift_reference import with_drift_reference
 from caregauge.training.seen_rows import with_seen_rows
 
 
@@ -16,6 +17,7 @@ def publish(store: Store, draft: Draft, dataset: Dataset | None = None) -> Versi
     if dataset is not None:
         parent = store.open(draft.definition.recipe.name, draft.origin.parent) if draft.origin.parent else None
         draft = with_seen_rows(draft, dataset, parent)
+        draft = with_drift_reference(draft, dataset)
     return store.add(draft)
 
 
