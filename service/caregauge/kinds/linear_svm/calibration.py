@@ -11,6 +11,8 @@ from caregauge.kinds.linear_svm.hyperplane import Sigmoid
 from caregauge.validation.logistic import fit_logistic
 
 _RIDGE = 0.01  # On standardised scores. It only keeps the fit finite.
+_FENCE_WIDTHS = 1.5
+_MARGIN = 1.0
 
 
 def fit_sigmoid(scores: np.ndarray, outcomes: np.ndarray, prevalence: float) -> Sigmoid:
@@ -20,9 +22,10 @@ def fit_sigmoid(scores: np.ndarray, outcomes: np.ndarray, prevalence: float) -> 
     negative, and would then turn the classifier and every explanation upside down.
     """
     cases, rows, prior = int(outcomes.sum()), len(outcomes), float(logit(prevalence))
-    centre, spread = scores.mean(), scores.std()
-    if cases in (0, rows) or spread < FINAL_TOLERANCE:
+    if cases in (0, rows) or np.ptp(scores) < FINAL_TOLERANCE:
         return Sigmoid(prior, 0.0)
+    scores = _within_fences(scores, outcomes)
+    centre, spread = scores.mean(), scores.std()
     # Platt's targets stop short of 0 and 1, so that a separable sample does not give certainty.
     targets = np.where(outcomes, (cases + 1) / (cases + 2), 1 / (rows - cases + 2))
     standard, own_prior = (scores - centre) / spread, logit(targets.mean())
@@ -45,3 +48,11 @@ def held_out_probabilities(scores: np.ndarray, outcomes: np.ndarray, tests: Sequ
     for test in tests:
         totals[test] += fit_sigmoid(scores[~test], outcomes[~test], prevalence).log_odds(scores[test])
     return expit(totals / sum(tests))
+
+
+def _within_fences(scores: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """One wild measurement gives one wild score, which would flatten the sigmoid for everybody."""
+    quartiles = [np.percentile(scores[outcomes == outcome], (25, 75)) for outcome in (False, True)]
+    low, high = np.min(quartiles), np.max(quartiles)
+    reach = _FENCE_WIDTHS * max(high - low, _MARGIN)
+    return scores.clip(low - reach, high + reach)

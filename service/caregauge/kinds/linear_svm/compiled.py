@@ -82,6 +82,7 @@ def select_forward(
     row_weights: np.ndarray,
     credits: np.ndarray,
     cost: float,
+    tolerance: float,
     orders: np.ndarray,
     selected: np.ndarray,
 ) -> tuple[float, float]:
@@ -94,7 +95,7 @@ def select_forward(
     rows = len(signs)
     problem = _without_columns(signs)
     _set_bounds(problem, signs, row_weights, cost)
-    _optimise(problem, np.zeros(rows), SEARCH_TOLERANCE)
+    _optimise(problem, np.zeros(rows), tolerance)
     trial, leader = _sharing_gram(problem), _sharing_gram(problem)
     best = 0.0
     for step in range(len(orders)):
@@ -105,7 +106,7 @@ def select_forward(
                 continue
             candidate = measures[column]
             _copy_solution(problem, trial)
-            accuracy = _accuracy(trial.residuals, _optimise(trial, candidate, SEARCH_TOLERANCE), signs, credits)
+            accuracy = _accuracy(trial.residuals, _optimise(trial, candidate, tolerance), signs, credits)
             if accuracy > top + TIED:
                 top, top_column = accuracy, column
                 _copy_solution(trial, leader)

@@ -78,7 +78,7 @@ _RECIPE = {
     "covariates": ["age", "years_of_education", "iq"],
     "features": _FEATURES,
     "cutoff": 0.5,
-    "settings": {"outer_repeats": 5, "inner_repeats": 3, "permutations": 99, "permutation_folds": 7},
+    "settings": {"outer_repeats": 3, "inner_repeats": 1, "permutations": 99, "permutation_folds": 4},
 }
 
 DEMOS = [Demo(_RECIPE, cohort)]

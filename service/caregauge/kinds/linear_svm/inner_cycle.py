@@ -73,11 +73,16 @@ def _search(sample: Sample, test: np.ndarray, protocol: Protocol, random: np.ran
     selected = np.full((len(costs), columns), not steps)
     if steps:
         orders = random.permuted(np.tile(np.arange(columns), (steps, 1)), axis=1)
-        results = [compiled.select_forward(*problem, cost, orders, selected[at]) for at, cost in enumerate(costs)]
+        results = [
+            compiled.select_forward(*problem, cost, compiled.SEARCH_TOLERANCE, orders, selected[at])
+            for at, cost in enumerate(costs)
+        ]
         accuracies, supports = np.array(results).T
         if protocol.wrapper_judged_on != "test":
-            accuracies = np.array([_test_accuracy(problem, selected[at], class_shares(outcomes, test), cost)
-                                   for at, cost in enumerate(costs)])  # fmt: skip
+            credits = class_shares(outcomes, test)
+            accuracies = np.array(
+                [_test_accuracy(problem, selected[at], credits, cost) for at, cost in enumerate(costs)]
+            )
     else:
         *_, accuracies, supports = compiled.fit_costs(*problem, np.array(costs), compiled.SEARCH_TOLERANCE)
     return _Search(rows, scaling, selected, accuracies, supports / np.count_nonzero(~test))

@@ -8,7 +8,9 @@ from caregauge.kinds.splits import stratified_folds
 
 Judged = Literal["test", "training", "both"]
 
-COSTS = tuple(2.0**power for power in range(-6, 5))
+PUBLISHED_COSTS = tuple(2.0**power for power in range(-6, 5))
+COSTS = (1 / 16, 1 / 4, 1.0, 4.0)
+"""In simulation, higher costs triple the time and gain next to nothing."""
 FEWEST_IN_A_CLASS = 3
 """One for the outer fold, one for the inner fold, and one to train on."""
 
@@ -23,7 +25,7 @@ class Protocol(NamedTuple):
     balance_classes: bool = True
     wrapper_steps: int = 14
     """0 turns the wrapper off, so that every model has every column."""
-    wrapper_judged_on: Judged = "test"
+    wrapper_judged_on: Judged = "both"
     rows_per_model: int = 500
 
 

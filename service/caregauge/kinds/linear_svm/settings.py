@@ -16,9 +16,11 @@ _FULL = Protocol()
 _REPEATS = ((10, 10), (10, 5), (5, 5), (5, 2), (3, 1), (2, 1), (1, 1))
 _PERMUTATIONS = (1000, 500, 200, 100, 0)
 # In estimated CPU seconds. Nothing is timed, or one seed would give different models on different machines.
-_CROSS_VALIDATION_BUDGET = 60.0
-_PERMUTATION_BUDGET = 150.0
-_WRAPPER_BUDGET = 0.05
+_CROSS_VALIDATION_BUDGET = 120.0
+_PERMUTATION_BUDGET = 180.0
+_WRAPPER_BUDGET = 0.12
+_SHARE_FOR_LARGE_TABLES = 1 / 3  # Many rows make the result steady without many repeats.
+_TEST_FOLDS, _FEWEST_TEST_FOLDS = 5, 3
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,23 +52,23 @@ def make_plan(settings: Settings, sample: Sample) -> Plan:
     """The permutation test's settings never change the model."""
     given = {name: value for name in Protocol._fields if (value := getattr(settings, name)) is not None}
     protocol = Protocol(**given)._replace(costs=tuple(sorted(set(settings.costs))))
-    if settings.wrapper_steps is None and _seconds_per_model(protocol, sample) > _WRAPPER_BUDGET:
+    share = _SHARE_FOR_LARGE_TABLES if len(sample.outcomes) > _FULL.rows_per_model else 1
+    if settings.wrapper_steps is None and _seconds_per_model(protocol, sample) > share * _WRAPPER_BUDGET:
         protocol = protocol._replace(wrapper_steps=0)
     for outer, inner in _REPEATS:
         protocol = protocol._replace(
             outer_repeats=settings.outer_repeats or outer, inner_repeats=settings.inner_repeats or inner
         )
-        if _seconds(protocol, sample) <= _CROSS_VALIDATION_BUDGET:
+        if _seconds(protocol, sample) <= share * _CROSS_VALIDATION_BUDGET:
             break
 
-    light = protocol._replace(outer_repeats=settings.permutation_repeats, inner_repeats=settings.permutation_repeats)
-    folds = settings.permutation_folds
-    if folds is None and 500 * _seconds(light, sample) > _PERMUTATION_BUDGET:
-        folds = 5 if 100 * _seconds(_with_folds(light, 5), sample) <= _PERMUTATION_BUDGET else 3
-    light = _with_folds(light, folds) if folds else light
+    affordable = share * _PERMUTATION_BUDGET
+    light = _test_protocol(protocol, settings, settings.permutation_folds or _TEST_FOLDS)
+    if settings.permutation_folds is None and 100 * _seconds(light, sample) > affordable:
+        light = _test_protocol(protocol, settings, _FEWEST_TEST_FOLDS)
     permutations = settings.permutations
     if permutations is None:
-        permutations = next(count for count in _PERMUTATIONS if count * _seconds(light, sample) <= _PERMUTATION_BUDGET)
+        permutations = next(count for count in _PERMUTATIONS if count * _seconds(light, sample) <= affordable)
 
     reduced = {
         name: value for name, value in protocol._asdict().items() if name not in given and value != getattr(_FULL, name)
@@ -76,8 +78,9 @@ def make_plan(settings: Settings, sample: Sample) -> Plan:
     return Plan(protocol, light, permutations, reduced)
 
 
-def _with_folds(protocol: Protocol, most: int) -> Protocol:
-    return protocol._replace(outer_folds=min(protocol.outer_folds, most), inner_folds=min(protocol.inner_folds, most))
+def _test_protocol(protocol: Protocol, settings: Settings, folds: int) -> Protocol:
+    repeats = settings.permutation_repeats
+    return protocol._replace(outer_repeats=repeats, outer_folds=folds, inner_repeats=repeats, inner_folds=folds)
 
 
 def _seconds(protocol: Protocol, sample: Sample) -> float:
@@ -87,14 +90,14 @@ def _seconds(protocol: Protocol, sample: Sample) -> float:
 
 
 def _seconds_per_model(protocol: Protocol, sample: Sample) -> float:
-    """For one inner partition at every cost. The constants are fitted to timings on noise, which is slowest."""
+    """For one inner partition at every cost. The constants are fitted to timings on simulated data."""
     all_rows, columns = sample.values.shape
     rows = min(all_rows * (1 - 1 / sample.fitting_folds(protocol.outer_folds)), protocol.rows_per_model)
-    grid = len(protocol.costs) / len(COSTS)
+    grid = sum(0.5 + min(cost, 100) for cost in protocol.costs)
     seconds = 1.5e-4 + 4e-8 * all_rows + 2e-8 * rows * columns
     if not protocol.wrapper_steps:
-        return seconds + rows**2 * (7e-10 * columns + 2e-8 * grid)
+        return seconds + rows**2 * (4e-10 * columns + 1e-9 * grid)
     # A step ends at the first candidate that gets every judged row right.
     judged = rows / sample.fitting_folds(protocol.inner_folds) if protocol.wrapper_judged_on == "test" else rows
     candidates = min(protocol.wrapper_steps, columns) * min(columns, 2 ** min(judged - 1, 30))
-    return seconds + 1.5e-8 * rows**1.65 * grid * candidates
+    return seconds + 1e-8 * rows**1.2 * grid * candidates

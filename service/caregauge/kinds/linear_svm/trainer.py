@@ -18,7 +18,7 @@ __all__ = ["Settings", "train"]
 
 MOST_CELLS = 50_000_000
 MOST_COLUMNS = 20_000
-LARGEST_VALUE = 1e40
+LARGEST_VALUE = 1e18
 
 
 def train(data: TrainingSet, settings: Settings, progress: Progress = silent) -> Trained:
