@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -122,3 +123,15 @@ print(margins[0, 0], kernels.softmax.stats.cache_path, {"sklearn", "xgboost", "i
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "ZipCacheLocator"}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
     assert result.stdout == "0.25 None set()\n"
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_process_forked_after_scoring_scores_the_same(three_classes):
+    data, scorer = three_classes
+    expected = scorer.score(data.values).probabilities
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.testing.assert_array_equal(scorer.score(data.values).probabilities, expected), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0

@@ -111,3 +111,9 @@ def test_chicagos_export_is_read_by_the_shipped_recipe_and_scores_far_below_the_
     report = build_report(dataset.outcomes[held], trained.held_out[held], classes=dataset.classes)
     assert 0.59 < report["accuracy"]["value"] < 0.65
     assert report["log_loss"]["value"] < 1.22
+
+
+def test_a_small_table_holds_out_enough_rows_for_a_report():
+    trained, _ = fitted(two_clusters(24, 24))
+    assert np.isfinite(trained.held_out).sum() == 20
+    assert trained.method.startswith("42% of the rows were held out")

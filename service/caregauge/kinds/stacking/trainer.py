@@ -20,7 +20,7 @@ from caregauge.progress import Progress
 MOST_PREDICTORS = 200
 MOST_CLASSES = 30
 _FEWEST_TESTED = 20
-"""A latest period with fewer rows would describe single people, and show nothing."""
+"""A test on fewer would describe single people, and show nothing."""
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -42,13 +42,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def train(data: TrainingSet, settings: Settings, progress: Progress) -> Trained:
     fixed = data.validation_rows
-    held = fixed
-    if held is None:
-        held = stratified_holdout(data.outcomes, data.people, settings.test_share, np.random.default_rng(data.seed))
+    held = _hold_out(data, settings.test_share) if fixed is None else fixed
     if obstacle := _too_large(data) or _obstacle(data, ~held, settings):
         raise CareGaugeError(obstacle)
     if not held.any():
-        raise CareGaugeError("No row is held out for testing. Add rows, raise `test_share` or check the `split`.")
+        raise CareGaugeError("No row is held out for testing. Check the recipe's `split`.")
 
     started = time.perf_counter()
     tested = _fit(data, ~held, settings, progress, "Fitting the stack to test")
@@ -82,7 +80,7 @@ def train(data: TrainingSet, settings: Settings, progress: Progress) -> Trained:
     return Trained(
         _parameters(served, data, rows, settings),
         held_out[:, 1] if len(data.classes) == 2 else held_out,
-        _method(settings, fixed is not None),
+        _method(settings, float(held.mean()), fixed is not None),
         details,
         holds_training_rows=True,
     )
@@ -102,6 +100,13 @@ def new_estimator(data: TrainingSet, settings: Settings) -> BalancedStackingClas
         random_state=data.seed,
         **{name: getattr(settings, name) for name in shared},
     )
+
+
+def _hold_out(data: TrainingSet, share: float) -> np.ndarray:
+    """A small table gives up a larger share, of at most half."""
+    people = len(data.outcomes if data.people is None else np.unique(data.people))
+    share = min(max(share, _FEWEST_TESTED / people), 0.5)
+    return stratified_holdout(data.outcomes, data.people, share, np.random.default_rng(data.seed))
 
 
 def _fit(
@@ -178,8 +183,8 @@ def _parameters(
     return Parameters({name: part for name, part in parts.items() if name not in arrays}, arrays)
 
 
-def _method(settings: Settings, fixed_split: bool) -> str:
-    held = "The recipe's validation rows were" if fixed_split else f"{settings.test_share:.0%} of each class was"
+def _method(settings: Settings, share: float, fixed_split: bool) -> str:
+    held = "The recipe's validation rows were" if fixed_split else f"{share:.0%} of the rows were"
     steps = "encoding, filling of gaps and balancing" if settings.balance else "encoding and filling of gaps"
     served = "is that stack" if fixed_split else "was then fitted in the same way on all rows"
     return (
