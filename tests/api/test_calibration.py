@@ -18,7 +18,7 @@ from caregauge.validation.report import build_report
 from tests.cohort import GIRL, cohort, recipe
 from tests.installation import Installation, eventually
 from tests.real_data import real_file
-from tests.validation.references import reference_json, simulated, simulated_classes
+from tests.validation.references import reference_json, reference_rows, simulated, simulated_classes
 from tests.validation.three_classes import three_class_cohort, three_class_recipe
 
 MARKER = "zx81-private"
@@ -111,6 +111,13 @@ def test_the_published_figures_of_the_imaging_study_are_reproduced(server):
     for check in paper["checks"]:
         assert row[check["statistic"]]["value"] == pytest.approx(check["exact"])
         assert (abs(row[check["statistic"]]["value"] - check["printed"]) <= check["tolerance"]) == check["reproduces"]
+
+
+@pytest.mark.parametrize("name", ["asah.csv", "well_calibrated.csv", "rare_ties.csv", "tiny.csv"])
+def test_the_files_checked_against_r_give_the_same_figures_over_http(server, name):
+    rows = reference_rows(name)
+    expected = build_report(rows["outcome"], rows["risk"], risks_b=rows["risk_b"], groups={"group": rows["group"]})
+    assert report(post(server, real_file(f"reference/statistics/{name}").read_bytes())) == expected
 
 
 def test_compas_is_compared_with_its_decile_score_by_sex_and_race(site, server, request):
@@ -283,6 +290,17 @@ def test_an_unreadable_body_is_refused(server, content_type, body, status):
     assert (
         server.client.post("/calibration", content=body, headers={"Content-Type": content_type}).status_code == status
     )
+
+
+def test_commas_and_colons_inside_labels_do_not_count_towards_a_limit(server):
+    labels = ['a:,\\",:,', "b\\"] * 50_000
+    sent = report(
+        post(
+            server,
+            {"outcomes": [0] * 100_000, "risks": [0.5] * 100_000, "groups": {"g": [f",{one}" for one in labels]}},
+        )
+    )
+    assert [group["n"] for group in sent["subgroups"]] == [50_000, 50_000]
 
 
 def test_scopes_apply(site, server):

@@ -31,7 +31,7 @@ class Submission:
     row_numbers: np.ndarray | None = None
     """As a spreadsheet shows them, if the body was a table."""
 
-    def require(self, holds: np.ndarray, name: str, message: str) -> None:
+    def require(self, holds: np.ndarray | np.bool_, name: str, message: str) -> None:
         self.faults += [Fault(row, name, message) for row in np.flatnonzero(~holds)[:MOST_FAULTS_LISTED].tolist()]
 
     def require_known_outcomes(self, name: str, codes: Mapping[str, int]) -> None:
@@ -44,7 +44,7 @@ class Submission:
         else:
             holds = ((self.risks >= 0) & (self.risks <= 1)).all(axis=1)
             self.require(holds, name, "Must be a number from 0 to 1 for each class.")
-            self.require(adds_up(self.risks) | ~holds, name, "The classes' probabilities must add up to 1.")
+            self.require(adds_up(self.risks.clip(0, 1)) | ~holds, name, "The classes' probabilities must add up to 1.")
 
     def add_group(self, name: str, labels: Sequence[Any]) -> None:
         self.groups[name] = labels

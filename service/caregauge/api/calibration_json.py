@@ -2,7 +2,6 @@
 
 import codecs
 import math
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -19,9 +18,9 @@ from caregauge.cases.json_body import TooManyCases, decode_json
 from caregauge.scoring.model import Model
 
 _Label = str | int | float | bool | None
+_Name = Annotated[str, msgspec.Meta(max_length=LONGEST_LABEL)]
 _ABSENT = Raw(b"null")
 _LARGEST_OPTION_BYTES = 2**14
-_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"')
 _OPTIONS = OptionsSchema()
 _PAIRS_SHAPE = 'The body must be {"outcomes": [0, 1], "risks": [0.1, 0.7]}. For `cases`, name a `model` in the query.'
 _CASES_SHAPE = 'With a model, the body must be {"cases": [{"answers": {...}, "outcome": ...}]}, with at least one case.'
@@ -32,12 +31,13 @@ class _Case(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     outcome: _Label = None
     id: Raw = _ABSENT
     risk_b: float | None = None
-    groups: dict[Annotated[str, msgspec.Meta(max_length=LONGEST_LABEL)], _Label] = {}
+    groups: dict[_Name, _Label] = {}
 
 
 def _outline(required: list[str], optional: list[str]) -> Any:
     """Each part is left as bytes, so that its size is known before anything is built from it."""
-    parts = [*((name, Raw) for name in required), *((name, Raw, _ABSENT) for name in [*optional, *_OPTIONS.fields])]
+    parts: list[Any] = [(name, Raw) for name in required]
+    parts += [(name, Raw, _ABSENT) for name in [*optional, *_OPTIONS.fields]]
     return msgspec.defstruct("Body", parts, forbid_unknown_fields=True)
 
 
@@ -102,7 +102,10 @@ def read_cases(body: bytes, query_options: Mapping[str, Any], model: Model, limi
     submission.require_known_outcomes("outcome", codes)
     if any(case.risk_b is not None for case in cases):
         submission.risks_b = np.array([case.risk_b for case in cases], dtype=float)
-    for name in _few_enough(dict.fromkeys(name for case in cases for name in case.groups)):
+    names = dict.fromkeys(name for case in cases for name in case.groups)
+    if len(names) > MOST_GROUP_COLUMNS:
+        raise _too_many_groups()
+    for name in names:
         submission.add_group(name, [case.groups.get(name) for case in cases])
     return submission
 
@@ -141,27 +144,31 @@ def _items(raw: Raw, name: str, kind: Any, unfit: Any, limit: int) -> list[Any]:
 
 
 def _has_more_items(raw: Raw, limit: int) -> bool:
-    """Counts commas, at any depth, since decoding millions of tiny items would take gigabytes."""
+    """Counts commas outside strings, at any depth, since decoding millions of tiny items would take gigabytes."""
+    return _occurs_outside_strings(raw, b",", limit)
+
+
+def _occurs_outside_strings(raw: Raw, mark: bytes, times: int) -> bool:
     text = bytes(raw)
-    return text.count(b",") >= limit and (b'"' not in text or _STRING.sub(b"", text).count(b",") >= limit)
+    if text.count(mark) < times:
+        return False
+    characters = np.frombuffer(text.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
+    outside = ~np.logical_xor.accumulate(characters == ord('"'))
+    return bool(np.count_nonzero(outside & (characters == ord(mark))) >= times)
 
 
 def _group_columns(raw: Raw) -> Mapping[str, Raw]:
     if raw == _ABSENT:
         return {}
-    text = bytes(raw)
-    if text.startswith(b"["):
+    if memoryview(raw)[0] == ord("["):
         return {"group": raw}
-    name = Annotated[str, msgspec.Meta(max_length=LONGEST_LABEL)]
-    if text.count(b":") > 10_000:  # Nearly always names, which must not all be built.
-        _few_enough(range(_STRING.sub(b"", text).count(b":")))
-    return _few_enough(_decode(raw, dict[name, Raw], "`groups` must be a list, or lists by name."))  # type: ignore[valid-type]
+    if _occurs_outside_strings(raw, b":", MOST_GROUP_COLUMNS + 1):
+        raise _too_many_groups()
+    return _decode(raw, dict[_Name, Raw], "`groups` must be a list, or lists by name.")
 
 
-def _few_enough(columns: Any) -> Any:
-    if len(columns) > MOST_GROUP_COLUMNS:
-        raise Problem("invalid_request", f"There may be at most {MOST_GROUP_COLUMNS} kinds of `groups`.")
-    return columns
+def _too_many_groups() -> Problem:
+    return Problem("invalid_request", f"There may be at most {MOST_GROUP_COLUMNS} kinds of `groups`.")
 
 
 def _options(parts: Any, query_options: Mapping[str, Any]) -> dict[str, Any]:

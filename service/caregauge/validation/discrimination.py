@@ -112,7 +112,7 @@ def roc_points(divisions: Divisions) -> list[Section]:
             "sensitivity": float(1 - tally.events_below[position] / tally.event_count),
             "above": divisions.cutoff_at(position) if position else None,
         }
-        for position in sorted({divisions.admit_near(position) for position in positions}, reverse=True)
+        for position in sorted({divisions.admit_near(position) for position in positions.tolist()}, reverse=True)
     ]
 
 

@@ -140,11 +140,11 @@ def _comparison(outcomes: NDArray[np.bool_], risks: Floats, scores_b: Floats, sm
         section = paired_test(auc_and_influences(outcomes, risks), auc_and_influences(outcomes, scores_b))
     else:
         section = dict.fromkeys(("auc", "auc_b", "difference", "z", "p"), undefined(ONE_CLASS))
-    section["brier"] = statistic(np.mean((risks - outcomes) ** 2))
+    section["brier"] = statistic(float(np.mean((risks - outcomes) ** 2)))
     if 0 < len(scored) - n < smallest_group:  # Set against everybody's Brier score, it would give away the rest.
         section["brier"] = undefined(withheld_reason(smallest_group))
     if scores_b.min() >= 0 and scores_b.max() <= 1:
-        section["brier_b"] = statistic(np.mean((scores_b - outcomes) ** 2))
+        section["brier_b"] = statistic(float(np.mean((scores_b - outcomes) ** 2)))
     else:
         section["brier_b"] = undefined("the other score is not a probability")
     return {"n": n} | section
