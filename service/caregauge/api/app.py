@@ -8,6 +8,7 @@ import flask_swagger_ui
 from flask import Flask, Response, request, send_from_directory
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
+from caregauge.api import inference
 from caregauge.api.call import Call, Reply, json_reply, problem_reply
 from caregauge.api.dispatch import dispatch
 from caregauge.api.endpoint import Endpoint
@@ -32,6 +33,7 @@ def create_app(service: Service) -> Flask:
     for endpoint in ENDPOINTS:
         view = partial(_view, service, endpoint)
         app.add_url_rule(endpoint.path, endpoint.operation, view, methods=[endpoint.method])
+    app.add_url_rule("/v2/", "v2Server", methods=["GET"])  # The protocol spells it both ways.
     app.add_url_rule("/openapi.json", "openapi", lambda: _response(_openapi_reply()))
     app.add_url_rule("/docs", "docs", lambda: app.send_static_file("docs.html"))
     app.add_url_rule("/docs/<name>", "swagger", lambda name: send_from_directory(_SWAGGER_UI, name))
@@ -66,7 +68,8 @@ def _routing_problem(error: HTTPException) -> Response:
     else:
         problem = Problem("internal_error", "The service's log has more.")
     call.error_code = problem.code
-    return _response(problem_reply(problem, call.request_id))
+    render = inference.error_reply if call.path.startswith("/v2/") else problem_reply
+    return _response(render(problem, call.request_id))
 
 
 def _keep_pages_to_this_origin(response: Response) -> Response:

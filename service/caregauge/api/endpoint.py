@@ -6,8 +6,9 @@ from typing import Any
 
 from marshmallow import Schema
 
-from caregauge.api.call import Call, Reply, problem_reply
+from caregauge.api.call import PROBLEM_JSON, Call, Reply, problem_reply
 from caregauge.api.problems import Problem
+from caregauge.api.schemas import ProblemSchema
 from caregauge.api.service import Service
 
 ANY_KEY = "any"
@@ -35,6 +36,7 @@ class Endpoint:
     direct: bool = False
     """Skips Flask's request context, which would add half again to the cost of a score."""
     render_problem: Callable[[Problem, str], Reply] = problem_reply
+    problem_content: Content = field(default_factory=lambda: {PROBLEM_JSON: ProblemSchema})
 
 
 MODEL_PROBLEMS = ("model_not_found", "no_promoted_version", "research_scope_required", "model_unavailable")

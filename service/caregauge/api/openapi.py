@@ -15,7 +15,7 @@ from caregauge.api.problems import PROBLEMS
 from caregauge.api.routes import ENDPOINTS
 from caregauge.api.schemas import ProblemSchema
 
-_PATH_ARGUMENT = re.compile(r"<(?:(\w+):)?(\w+)>")
+_PATH_ARGUMENT = re.compile(r"<(?:(\w+)[^:>]*:)?(\w+)>")
 _KEY_PROBLEMS = ("key_required", "scope_required", "rate_limited", "invalid_header", "audit_unavailable")
 
 

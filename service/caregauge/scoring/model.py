@@ -12,6 +12,7 @@ from caregauge.cases.batch import Cases, Fault
 from caregauge.cases.features import UNSEEN
 from caregauge.cases.json_body import CaseDecoder
 from caregauge.cases.predictors import Predictors
+from caregauge.cases.tensors import TensorDecoder
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.adjustment import Adjustment, logit
 from caregauge.kinds.contract import Parameters, Scorer
@@ -91,6 +92,10 @@ class Model:
     @cached_property
     def decoder(self) -> CaseDecoder:
         return CaseDecoder(self.features)
+
+    @cached_property
+    def tensor_decoder(self) -> TensorDecoder:
+        return TensorDecoder(self.features)
 
     @cached_property
     def used(self) -> frozenset[str]:
