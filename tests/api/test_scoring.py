@@ -182,6 +182,10 @@ def test_a_key_is_needed_and_a_stranger_leaves_no_audit_record(site, server):
         assert server.client.get(path, headers={"Authorization": ""}).status_code == 200
 
 
+def test_a_new_key_works_at_once(site, server):
+    assert server.score("care", GIRL, key=site.key("score")).status_code == 200
+
+
 def test_a_stranger_is_refused_before_sending_a_large_body(server):
     with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
         connection.sendall(b"POST /score?model=care HTTP/1.1\r\nHost: x\r\nContent-Length: 1000000\r\n\r\n")

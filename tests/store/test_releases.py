@@ -81,10 +81,14 @@ def test_a_promotion_that_would_break_callers_needs_the_flag(installation, chang
     assert installation.store.history("care").promoted == 2
 
 
-def test_retraining_with_declared_ranges_breaks_no_caller(installation):
-    ranges = {"sleep": {"min": 0, "max": 24}, "strain": {"min": -10, "max": 10}}
+def test_a_change_of_units_does_not_inherit_the_old_range(installation):
+    installation.train(recipe(), cohort().with_columns(sleep=cohort()["sleep"] * 60))
+    assert installation.train(recipe(), cohort()).manifest.definition.features[-1].max < 40
+
+
+def test_retraining_on_like_data_breaks_no_caller(installation):
     for seed in range(4):
-        installation.train(recipe(features=ranges), cohort(seed=seed))
+        installation.train(recipe(), cohort(seed=seed))
         installation.releases.promote("care", seed + 1)
     assert installation.store.history("care").promoted == 4
 

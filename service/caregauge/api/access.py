@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import struct
+import threading
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,14 +24,16 @@ class KeyRing:
         self._keys = Keys(home)
         self._by_digest: dict[str, Key] = {}
         self._stamp: object = None
+        self._lock = threading.Lock()
 
     def refresh(self) -> None:
         """A damaged file admits nobody, since it may have held a revocation."""
         try:
-            found = self._keys.path.stat()
-            if self._stamp != (stamp := (found.st_ino, found.st_ctime_ns)):
-                self._stamp = stamp
-                self._by_digest = {key.digest: key for key in self._keys.all() if key.revoked is None}
+            with self._lock:
+                found = self._keys.path.stat()
+                if self._stamp != (stamp := (found.st_ino, found.st_ctime_ns)):
+                    self._stamp = stamp
+                    self._by_digest = {key.digest: key for key in self._keys.all() if key.revoked is None}
         except FileNotFoundError:
             self._by_digest, self._stamp = {}, None
         except (CareGaugeError, OSError) as error:
@@ -39,7 +42,12 @@ class KeyRing:
 
     def identify(self, headers: Mapping[bytes, bytes]) -> Key | None:
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
-        return self._by_digest.get(key_digest(secret.strip())) if scheme.lower() == b"bearer" else None
+        if scheme.lower() != b"bearer":
+            return None
+        digest = key_digest(secret.strip())
+        if digest not in self._by_digest:
+            self.refresh()  # A key works from the moment that it is printed.
+        return self._by_digest.get(digest)
 
 
 class Rates:

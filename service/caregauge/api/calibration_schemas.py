@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from caregauge.api.report_schemas import ProfileFiguresSchema, ReportSchema, SplitsSchema
+from caregauge.api.report_schemas import ProfileFiguresSchema, ReportSchema, SplitsSchema, StatisticSchema
 from caregauge.api.schemas import ModelIdentitySchema, ModelQuery, VersionQuery, about
 from caregauge.cases.json_body import CaseSchema
 
@@ -174,6 +174,16 @@ class NewReportSchema(ReportSchema):
     notice = fields.String()
 
 
+class DecisionsSchema(Schema):
+    """How often professionals departed from the logged scores."""
+
+    n = fields.Integer(required=True)
+    cutoff = fields.Float(required=True)
+    departed = fields.Nested(StatisticSchema, required=True)
+    acted_at_or_below_cutoff = fields.Integer(required=True)
+    not_acted_above_cutoff = fields.Integer(required=True)
+
+
 class StoredReportSchema(NewReportSchema):
     data = fields.Nested(ReportDataSchema, required=True)
     validation = fields.Integer(required=True, allow_none=True, metadata=about("Which attached validation this is."))
@@ -181,3 +191,4 @@ class StoredReportSchema(NewReportSchema):
     splits = fields.Nested(SplitsSchema, allow_none=True)
     profiles = fields.List(fields.Nested(ProfileFiguresSchema))
     recalibration = fields.Nested(RecalibrationSchema)
+    decisions = fields.Nested(DecisionsSchema)

@@ -60,7 +60,7 @@ class GuardedProtocol(HttpToolsProtocol):
     def _check_progress(self) -> None:
         cycle = self.cycle
         answering = cycle is not None and not (cycle.more_body or cycle.response_complete)
-        idle = self.timeout_keep_alive_task is not None
+        idle = self.timeout_keep_alive_task is not None and cycle.scope is self.scope
         unread_reply = self.transport.get_write_buffer_size() > 0
         if self.scope is not self._watched or ((answering or idle) and not unread_reply):
             self._watched, self._seconds_waited = self.scope, 0

@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,14 @@ from caregauge.home import Home
 
 FORMAT = 1
 ROTATE_AT_BYTES = 64 * 2**20
+_EARLIER_FILES_NAMED = 16
 
 _sync = getattr(os, "fdatasync", os.fsync)
 _encode = msgspec.json.Encoder().encode
 
 
 class AuditWriter:
-    """Each file opens with a record that names the writer's previous file, and ends with one that names its next.
+    """A file's first record names the files before it, and its last the next one, so that none can vanish unnoticed.
 
     A new file begins at `rotate_at_bytes` and on each new UTC day, so that retention can go by whole files.
     """
@@ -47,22 +49,47 @@ class AuditWriter:
 
     def _rotate(self) -> "_File":
         old = self._file
-        self._file = _File(self._home.create(self._home.audit), self.key, old.path.name if old else None)
+        self._file = _File(self._home.create(self._home.audit), self.key, old)
         if old:
             old.close(self._file.path.name)
         return self._file
 
 
+def log_files(folder: Path) -> list[Path]:
+    """In the order in which they were opened. A name begins with the UTC day of the records in it."""
+    return sorted(folder.glob("*.jsonl"))
+
+
+def day_of(moment: datetime, days_later: int = 0) -> str:
+    """As the files' names begin."""
+    return f"{moment.astimezone(UTC) + timedelta(days=days_later):%Y%m%d}"
+
+
+def _has_records(path: Path) -> bool:
+    """An empty file is one that another writer may yet fail to begin, and remove."""
+    try:
+        return path.stat().st_size > 0
+    except OSError:
+        return False
+
+
 class _File:
-    def __init__(self, folder: Path, key: AuditKey, previous: str | None) -> None:
+    def __init__(self, folder: Path, key: AuditKey, previous: "_File | None") -> None:
         opened = now()
         self.path = folder / f"{opened:%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(4)}.jsonl"
         self.size = 0
         self._key, self._day, self._mac, self._torn = key, opened.day, self.path.name.encode(), False
+        opening = {
+            "event": "open",
+            "time": opened,
+            "format": FORMAT,
+            "previous": previous and {"file": previous.path.name, "mac": previous._mac.decode()},
+            "earlier": [path.name for path in log_files(folder)[-_EARLIER_FILES_NAMED:] if _has_records(path)],
+        }
         self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
         try:
             self._inode = os.fstat(self._descriptor).st_ino
-            self.append([{"event": "open", "time": opened, "format": FORMAT, "previous": previous}])
+            self.append([opening])
             disk.sync_folder(folder)
         except OSError:
             os.close(self._descriptor)

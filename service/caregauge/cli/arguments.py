@@ -2,9 +2,13 @@
 
 import getpass
 import os
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from caregauge.store.releases import Releases
+    from caregauge.store.store import Store
 
 Name = Annotated[str, typer.Argument(help="The model's name.", show_default=False)]
 Number = Annotated[int, typer.Argument(metavar="VERSION", min=1, help="The version's number.", show_default=False)]
@@ -12,6 +16,18 @@ By = Annotated[str | None, typer.Option(help="Who is doing this. By default, you
 Reason = Annotated[str, typer.Option(help="Why, for the record.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes to train in. By default, one for each core.")]
+
+
+def open_store() -> "Store":
+    from caregauge.store.store import Store
+
+    return Store.from_environment()
+
+
+def releases(by: str | None, reason: str) -> "Releases":
+    from caregauge.store.releases import Releases
+
+    return Releases(open_store(), who(by), reason)
 
 
 def who(by: str | None) -> str:

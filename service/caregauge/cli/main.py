@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from caregauge.cli import demo, keys, releases, serve, train, validation
+from caregauge.cli import audit, demo, keys, releases, serve, signing, train, validation
 from caregauge.errors import CareGaugeError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app.add_typer(validation.commands)
 app.add_typer(releases.commands)
 app.add_typer(serve.commands)
 app.add_typer(keys.commands, name="keys")
+app.add_typer(audit.commands, name="audit")
+app.add_typer(signing.commands, name="signing")
 
 
 def main() -> None:

@@ -4,23 +4,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from caregauge.cli.arguments import AsJson, By, Name, Number, Reason, who
+from caregauge.cli.arguments import AsJson, By, Name, Number, Reason, open_store, releases
 from caregauge.cli.display import print_json, print_table, tell
 from caregauge.errors import CareGaugeError
 
 if TYPE_CHECKING:
-    from caregauge.store.releases import Releases
     from caregauge.store.store import Store
 
 commands = typer.Typer()
 
 NumberOrAll = Annotated[int | None, typer.Argument(metavar="[VERSION]", min=1, help="By default, the whole model.")]
-
-
-def releases(by: str | None, reason: str) -> "Releases":
-    from caregauge.store.releases import Releases
-
-    return Releases(_store(), who(by), reason)
 
 
 @commands.command()
@@ -89,7 +82,7 @@ def shadow(
 @commands.command()
 def models(as_json: AsJson = False) -> None:
     """List every version, with its status."""
-    store = _store()
+    store = open_store()
     rows = [_listing(store, name, number) for name in store.names() for number in store.numbers(name)]
     header = ("name", "version", "kind", "status", "created", "release")
     if as_json:
@@ -101,7 +94,7 @@ def models(as_json: AsJson = False) -> None:
 @commands.command()
 def history(name: Name, as_json: AsJson = False) -> None:
     """List who approved, released, suspended or validated a model's versions, when and why."""
-    events = _store().history(name).events
+    events = open_store().history(name).events
     if as_json:
         print_json(events)
     else:
@@ -121,9 +114,3 @@ def _listing(store: "Store", name: str, number: int) -> tuple[object, ...]:
     }
     release = ", ".join(mark for mark, holds in marks.items() if holds)
     return name, number, version.recipe.kind, past.status(version), version.manifest.created, release
-
-
-def _store() -> "Store":
-    from caregauge.store.store import Store
-
-    return Store.from_environment()

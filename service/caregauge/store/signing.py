@@ -28,6 +28,7 @@ class Envelope(msgspec.Struct, forbid_unknown_fields=True):
 class Signer:
     def __init__(self, home: Home) -> None:
         self.home = home
+        self._private_path = home.signing / "private.pem"
 
     def seal(self, document: bytes) -> bytes:
         key = self.private_key()
@@ -35,6 +36,9 @@ class Signer:
 
     def unseal(self, path: Path) -> bytes:
         """The document in a signed file. Any changed byte of the file raises `Untrusted`."""
+        return self.unseal_with_key(path)[0]
+
+    def unseal_with_key(self, path: Path) -> tuple[bytes, str]:
         try:
             content = path.read_bytes()
             envelope = msgspec.json.decode(content, type=Envelope)
@@ -50,20 +54,26 @@ class Signer:
                 raise InvalidSignature
         except InvalidSignature:
             raise Untrusted(f"{path} has changed since it was signed.") from None
-        return document
+        return document, envelope.key
 
     def trusted_keys(self) -> dict[str, Ed25519PublicKey]:
         return {key_id(key): key for key in map(read_public_key, self.home.trusted.glob("*.pem"))}
 
+    def own_key_id(self) -> str | None:
+        return key_id(self.private_key().public_key()) if self._private_path.exists() else None
+
     def private_key(self) -> Ed25519PrivateKey:
-        path = self.home.signing / "private.pem"
+        path = self._private_path
         if not path.exists():
             with disk.locked(self.home.create(self.home.signing)):
                 if not path.exists():
                     self._first_key()
-        key = serialization.load_pem_private_key(path.read_bytes(), password=None)
+        try:
+            key = serialization.load_pem_private_key(path.read_bytes(), password=None)
+        except (ValueError, TypeError):
+            key = None
         if not isinstance(key, Ed25519PrivateKey):
-            raise CareGaugeError(f"{path} is not an Ed25519 private key.")
+            raise CareGaugeError(f"{path} is not an Ed25519 private key without a password.")
         return key
 
     def new_key(self) -> str:
@@ -73,7 +83,7 @@ class Signer:
         pem = key.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
-        disk.replace_file(self.home.signing / "private.pem", pem, 0o600)
+        disk.replace_file(self._private_path, pem, 0o600)
         return key_id(key.public_key())
 
     def trust(self, key: Ed25519PublicKey) -> None:

@@ -1,0 +1,109 @@
+"""The scores that a version really gave, judged against what happened afterwards."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from caregauge.audit.records import Record
+from caregauge.cases.cells import as_text, is_gap
+from caregauge.cases.features import fold
+from caregauge.cases.files import open_table
+from caregauge.errors import CareGaugeError
+from caregauge.scoring.recipe import Recipe
+from caregauge.store.version import Version
+from caregauge.training.dataset import load_labelled
+from caregauge.training.evaluation import stored_report
+from caregauge.training.sample import Sample
+from caregauge.validation.statistic import proportion
+
+_ACTED = {"1": 1.0, "yes": 1.0, "y": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "n": 0.0, "false": 0.0}
+
+
+class Columns(msgspec.Struct, frozen=True):
+    id: str
+    outcome: str | None
+    decision: str | None
+
+
+def follow_up(
+    version: Version, records: Iterable[Record], source: Path, columns: Columns, cutoff: float | None, latest: bool
+) -> dict[str, Any]:
+    """Each case counts once, with its first score unless `latest`: a later one may have known the outcome."""
+    classes = version.manifest.definition.classes
+    recipe, sample, decision_column = _read(version.recipe, source, columns)
+    ids = [(text or "").strip() for text in as_text(sample[columns.id])]
+    rows = {case: row for row, case in enumerate(ids) if case}
+    repeated = [row for row, case in enumerate(ids) if case and rows[case] != row]
+    sample.refuse_rows(np.array(repeated), columns.id, "This id is in a later row too. Keep one outcome for each.")
+
+    logged: dict[int, Any] = {}
+    for record in records:
+        if record.scoring and record.scoring.model.digest == version.digest:
+            for case, given in zip(record.scoring.case_ids, record.scoring.probabilities, strict=True):
+                row = rows.get((case or "").strip())
+                was_scored = (given[0] if isinstance(given, list) else given) is not None
+                if row is not None and was_scored and (latest or row not in logged):
+                    logged[row] = given
+    if not logged:
+        raise CareGaugeError(f"The audit log has no score from {version} for any id in `{columns.id}`.")
+    probabilities = np.full(len(ids) if len(classes) == 2 else (len(ids), len(classes)), np.nan)
+    probabilities[list(logged)] = list(logged.values())
+
+    dataset = load_labelled(recipe, (), classes, source)
+    which = "latest" if latest else "first"
+    method = f"The {which} score that {version} gave each case, from the audit log, against its later outcome."
+    report = stored_report(recipe, dataset, probabilities, method)
+    if len(logged) < len(ids):
+        report["data"]["left_out"]["no logged score"] = len(ids) - len(logged)
+    report["findings"].append("Scores that lead to action change outcomes, so real risks can look too high here.")
+    if decision_column:
+        cutoff = recipe.cutoff if cutoff is None else cutoff
+        if cutoff is None or len(classes) > 2:
+            raise CareGaugeError("Decisions need two classes, and a cutoff: the recipe's, or else --cutoff.")
+        report["decisions"] = decisions = _departures(_decisions(sample, decision_column), probabilities, cutoff)
+        if decisions["n"]:
+            report["findings"].append(
+                f"Professionals departed from the score in {decisions['departed']['value']:.0%} of {decisions['n']:,} "
+                f"decisions: they acted on {decisions['acted_at_or_below_cutoff']:,} cases at or below the cutoff of "
+                f"{cutoff:g}, and did not act on {decisions['not_acted_above_cutoff']:,} above it."
+            )
+    return report
+
+
+def _read(recipe: Recipe, source: Path, columns: Columns) -> tuple[Recipe, Sample, str | None]:
+    """The recipe as it applies to a table of outcomes, that table's rows, and its column of decisions, if any."""
+    decision = columns.decision or "decision"
+    with open_table(source, [columns.id, columns.outcome or recipe.outcome.column, "outcome"]) as table:
+        outcome = columns.outcome or (recipe.outcome.column if table.find(recipe.outcome.column) else "outcome")
+        table.require([columns.id, outcome, *filter(None, [columns.decision])], "the join needs")
+        recipe = msgspec.structs.replace(
+            recipe,
+            outcome=msgspec.structs.replace(recipe.outcome, column=outcome),
+            subgroups=(*recipe.profile_columns, *recipe.subgroups),
+            profile=(),
+            filter={},
+            id=None,
+        )
+        return recipe, Sample(table, recipe, outcome, [columns.id, outcome, decision]), table.find(decision)
+
+
+def _decisions(sample: Sample, column: str) -> np.ndarray:
+    texts = [text or "" for text in as_text(sample[column])]
+    acted = np.array([np.nan if is_gap(text) else _ACTED.get(fold(text), -1) for text in texts])
+    sample.refuse_rows(np.flatnonzero(acted < 0), column, "A decision is yes (acted), no, or empty.")
+    return acted
+
+
+def _departures(acted: np.ndarray, risks: np.ndarray, cutoff: float) -> dict[str, Any]:
+    known = ~(np.isnan(acted) | np.isnan(risks))
+    did_act, above = acted[known] == 1, risks[known] > cutoff
+    return {
+        "n": int(known.sum()),
+        "cutoff": cutoff,
+        "departed": proportion(int((did_act != above).sum()), int(known.sum())),
+        "acted_at_or_below_cutoff": int((did_act & ~above).sum()),
+        "not_acted_above_cutoff": int((~did_act & above).sum()),
+    }

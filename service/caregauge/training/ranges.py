@@ -1,0 +1,31 @@
+"""Keeps retraining from narrowing the numbers that callers may send."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from caregauge.cases.features import Feature
+from caregauge.cases.table import column_key
+from caregauge.scoring.definition import Definition
+from caregauge.scoring.recipe import Declaration
+
+_MOST_WIDENING = 2
+"""A range that would grow by more belongs to other units, or to data with a mistake in them."""
+
+
+def with_ranges_kept(definition: Definition, earlier: Sequence[Feature]) -> Definition:
+    """Inferred bounds move a little with every sample, which would make each promotion a breaking one."""
+    before = {feature.name: feature for feature in earlier}
+    declared = {column_key(name): one for name, one in definition.recipe.features.items()}
+    features = [_widened(one, before.get(one.name), declared.get(column_key(one.name))) for one in definition.features]
+    return replace(definition, features=tuple(features))
+
+
+def _widened(new: Feature, old: Feature | None, declared: Declaration | None) -> Feature:
+    if old is None or new.type != "number" or old.type != "number":
+        return new
+    if new.min is None or new.max is None or old.min is None or old.max is None:
+        return new
+    low = new.min if declared and declared.min is not None else min(new.min, old.min)
+    high = new.max if declared and declared.max is not None else max(new.max, old.max)
+    return replace(new, min=low, max=high) if high - low <= _MOST_WIDENING * (new.max - new.min) else new

@@ -1,0 +1,38 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from caregauge.api.calibration_schemas import StoredReportSchema
+from tests.cohort import GIRL, cohort, recipe
+
+
+def test_later_outcomes_and_decisions_are_joined_to_the_logged_scores(installation):
+    installation.train(recipe(cutoff=0.3), cohort())
+    later, ids = cohort(400, seed=9), [f"{index:04}" for index in range(400)]
+    rows = later.drop("needs_care", "region").to_dicts()
+    with installation.serve() as server:
+
+        def score(cases):
+            return server.client.post("/score?model=care&version=1", json={"cases": cases}).json()["results"]
+
+        results = score([{"id": case, "answers": row} for case, row in zip(ids[:390], rows, strict=False)])
+        score([{"id": "0007", "answers": GIRL}, {"id": "395", "answers": GIRL}])
+        risks = np.array([result["probability"] for result in results])
+        acted = np.append((risks > 0.3) ^ (np.arange(390) < 39), [False] * 10)
+        table = pl.DataFrame({"ID": ids, "Needs care": later["needs_care"], "decision": np.where(acted, "Yes", "no")})
+        table.reverse().write_csv(installation.folder / "later.csv", separator=";")
+
+        report = json.loads(installation.run("audit", "outcomes", "care", 1, "later.csv", "--json").stdout)["report"]
+        assert (report["n"], report["data"]["left_out"]) == (390, {"no logged score": 10})
+        assert report["auc"]["value"] == pytest.approx(roc_auc_score(later["needs_care"][:390], risks))
+        assert report["decisions"]["departed"]["value"] == pytest.approx(0.1)
+        assert report["decisions"]["not_acted_above_cutoff"] == (risks[:39] > 0.3).sum()
+    with installation.serve() as server:
+        served = server.client.get("/calibration?model=care&version=1&validation=1").json()
+        assert (served["decisions"], StoredReportSchema().validate(served)) == (report["decisions"], {})
+
+    pl.concat([table, table[:1]]).write_csv(installation.folder / "twice.csv")
+    assert "Row 2, `id`" in installation.run("audit", "outcomes", "care", 1, "twice.csv", succeeds=False).stderr
