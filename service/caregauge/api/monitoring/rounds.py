@@ -56,11 +56,13 @@ async def _compare(shadow: Shadow, sample: Sample, rows: np.ndarray) -> None:
         size = shadow.cases_a_step
         step, rows = sample.take(rows[:size]), rows[size:]
         # What cannot be cut into short steps goes to a thread, from which the interpreter is at least taken back.
-        if shadow.candidate.model.scorer_type.slow:
+        if shadow.is_slow:
             seconds = await asyncio.to_thread(_timed, shadow, step)
         else:
             seconds = _timed(shadow, step)
         spent += seconds
+        if size == shadow.FEWEST_A_STEP:
+            shadow.is_slow = seconds > 2 * STEP_SECONDS or shadow.candidate.model.scorer_type.slow
         if seconds > STEP_SECONDS:
             shadow.cases_a_step = max(size // 2, shadow.FEWEST_A_STEP)
         elif len(step.ids) == size and seconds < 0.6 * STEP_SECONDS:

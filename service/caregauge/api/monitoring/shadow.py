@@ -25,6 +25,8 @@ class Shadow:
         path = folder / f"shadow-{live.version.digest[-32:]}-{candidate.version.digest[-32:]}"
         self.ledger = Ledger(path, live.model.features, held)
         self.cases_a_step = self.FEWEST_A_STEP
+        self.is_slow = True
+        """Until a step has shown otherwise."""
         self._translation: Translation | None = None
 
     @property
