@@ -35,6 +35,7 @@ def create_app(service: Service) -> Flask:
         app.add_url_rule(endpoint.path, endpoint.operation, view, methods=[endpoint.method])
     app.add_url_rule("/v2/", "v2Server", methods=["GET"])  # The protocol spells it both ways.
     app.add_url_rule("/openapi.json", "openapi", lambda: _response(_openapi_reply()))
+    app.add_url_rule("/assess", "assess", lambda: app.send_static_file("assess.html"))
     app.add_url_rule("/docs", "docs", lambda: app.send_static_file("docs.html"))
     app.add_url_rule("/docs/<name>", "swagger", lambda name: send_from_directory(_SWAGGER_UI, name))
     app.register_error_handler(HTTPException, _routing_problem)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from caregauge.cli import audit, demo, keys, releases, serve, signing, train, validation
+from caregauge.cli import audit, demo, keys, releases, reports, serve, signing, train, validation
 from caregauge.errors import CareGaugeError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 app.add_typer(demo.commands)
 app.add_typer(train.commands)
 app.add_typer(validation.commands)
+app.add_typer(reports.commands)
 app.add_typer(releases.commands)
 app.add_typer(serve.commands)
 app.add_typer(keys.commands, name="keys")

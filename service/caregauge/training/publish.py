@@ -7,6 +7,7 @@ import msgspec
 
 from caregauge.cases.features import Feature
 from caregauge.errors import CareGaugeError
+from caregauge.reports.card_pictures import report_pictures, with_pictures
 from caregauge.store.releases import Releases
 from caregauge.store.store import Store
 from caregauge.store.version import REPORT, Draft, Version
@@ -20,11 +21,11 @@ def publish(store: Store, draft: Draft, dataset: Dataset | None = None) -> Versi
     """`dataset` is what the draft was fitted on. An import has none."""
     if draft.origin.how == "trained":
         draft = replace(draft, definition=with_ranges_kept(draft.definition, _features_in_use(store, draft)))
+    parent = store.open(draft.definition.recipe.name, draft.origin.parent) if draft.origin.parent else None
     if dataset is not None:
-        parent = store.open(draft.definition.recipe.name, draft.origin.parent) if draft.origin.parent else None
         draft = with_seen_rows(draft, dataset, parent)
         draft = with_drift_reference(draft, dataset)
-    return store.add(draft)
+    return store.add(with_pictures(draft, parent))
 
 
 def _features_in_use(store: Store, draft: Draft) -> tuple[Feature, ...]:
@@ -37,4 +38,4 @@ def _features_in_use(store: Store, draft: Draft) -> tuple[Feature, ...]:
 
 
 def attach(releases: Releases, version: Version, report: dict[str, Any], evidence: bool) -> None:
-    releases.attach_validation(version, {REPORT: msgspec.json.encode(report)}, evidence)
+    releases.attach_validation(version, {REPORT: msgspec.json.encode(report), **report_pictures(report)}, evidence)
