@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
+# Without bytecode, every command and worker would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help run test lint format openapi lock bench
 
 help: ## List the tasks
@@ -40,14 +43,14 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv==0.14.0
 
 .venv/.runtime: requirements.lock pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements.lock --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.lock --editable .
 	@touch $@
 
 .venv/.development: requirements-dev.lock pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements-dev.lock --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements-dev.lock --editable .
 	@touch $@ .venv/.runtime
 
 .venv-mlserver/.installed: benchmarks/mlserver.lock | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-mlserver
-	$(BIN)/uv pip install --quiet --python .venv-mlserver/bin/python --requirement benchmarks/mlserver.lock
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-mlserver/bin/python --requirement benchmarks/mlserver.lock
 	@touch $@
