@@ -17,9 +17,11 @@ from caregauge.cases.batch import Cases, Fault
 from caregauge.cases.cells import Notation, Spellings, as_text, is_gap, spellings
 from caregauge.cases.dates import order_shown
 from caregauge.cases.features import DateOrder, Feature, fold
+from caregauge.cases.json_body import LONGEST_ID, CaseSchema
 from caregauge.cases.table import Rows, Table
 
 AMBIGUOUS_NUMBER = "Ambiguous: its comma or point could mark decimals or thousands. Write it without grouping."
+_ID_FIELD = CaseSchema().fields["id"]
 
 Read = tuple[np.ndarray, list[tuple[int, str]]]
 """A column's values, and the row and message of each refusal."""
@@ -103,18 +105,20 @@ class CaseReader:
 
     def read(self, rows: Rows) -> Cases:
         values, faults = self.read_answers(rows)
-        ids = self.read_ids(rows)
-        return Cases([None] * len(values) if ids is None else ids.to_list(), values, faults)
-
-    def read_ids(self, rows: Rows) -> pl.Series | None:
         if self.id_column is None:
-            return None
-        return as_text(rows.cells[self.id_column]).str.strip_chars().replace("", None)
+            return Cases([None] * len(values), values, faults)
+        ids = [text.strip() or None if text else None for text in as_text(rows.cells[self.id_column]).to_list()]
+        if max(map(len, filter(None, ids)), default=0) > LONGEST_ID:
+            for row, text in enumerate(ids):
+                if text and len(text) > LONGEST_ID:
+                    ids[row] = None
+                    faults.append(Fault(row, "id", str(_load(_ID_FIELD, text))))
+        return Cases(ids, values, faults)
 
     def read_answers(self, rows: Rows) -> tuple[np.ndarray, list[Fault]]:
-        """Values of shape (rows, features), and the faults in row order."""
+        """Values of shape (rows, features), and the faults by row."""
         self._notation.learn(map(rows.cells.get_column, self._quantities))
-        by_feature = np.full((len(self._rules), rows.cells.height), np.nan)
+        by_feature = np.full((len(self._rules), len(rows.numbers)), np.nan)
         faults: list[Fault] = []
         for index, name in self._columns.items():
             rule = self._rules[index]

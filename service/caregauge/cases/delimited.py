@@ -6,6 +6,7 @@ say which row is at fault.
 
 import csv
 import io
+import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -15,25 +16,37 @@ import charset_normalizer
 import numpy as np
 import polars as pl
 
-from caregauge.cases.table import HEADER_SEARCH_ROWS, Header, Rows, Table, column_names, find_header, without_empty_rows
+from caregauge.cases.table import (
+    HEADER_SEARCH_ROWS,
+    Header,
+    Rows,
+    Table,
+    TooLargeError,
+    batch_height,
+    column_names,
+    find_header,
+    without_empty_rows,
+)
 from caregauge.errors import CareGaugeError
 
 BLOCK_CHARACTERS = 2**22
 _SAMPLE_BYTES = 2**18
+_ROW_COST_CELLS = 16
+"""However narrow or empty, a row takes about as long to read as this many cells."""
 _SEPARATORS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""The first that fits is taken. A table has too little prose to tell other code pages from these."""
 
 
-def read_delimited(stream: IO[bytes], expected: Collection[str]) -> Table:
+def read_delimited(stream: IO[bytes], expected: Collection[str], most_cells: float = math.inf) -> Table:
     text = io.TextIOWrapper(stream, _encoding(stream))
     lines = list(islice(text, HEADER_SEARCH_ROWS))
     header, separator = _best_header(lines, expected)
-    if not header.cells_filled:
-        raise CareGaugeError("The file is empty.")
+    header.check(expected)
     text.seek(0)
     records = csv.reader(text, delimiter=separator, skipinitialspace=True)
     columns = column_names(next(islice(records, header.row, None)))
-    return Table(columns, _batches(text, separator, columns, header.row + 2), semicolons=separator == ";")
+    return Table(columns, _batches(text, separator, columns, header.row + 2, most_cells), semicolons=separator == ";")
 
 
 def _encoding(stream: IO[bytes]) -> str:
@@ -44,10 +57,11 @@ def _encoding(stream: IO[bytes]) -> str:
     if not sample:
         return "utf_8"
     whole_characters = sample.removesuffix(b"\n") if len(sample) % 2 else sample  # UTF-16 takes two bytes for it
-    match = charset_normalizer.from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=10).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not matches:
         raise CareGaugeError("The file is not a table in a known format or encoding. Save it as CSV UTF-8 or as xlsx.")
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index)
+    return "utf_8_sig" if encoding == "utf_8" else encoding
 
 
 def _best_header(lines: Sequence[str], expected: Collection[str]) -> tuple[Header, str]:
@@ -65,15 +79,22 @@ def _leading_records(lines: Sequence[str], separator: str) -> Iterator[list[str]
         yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _batches(text: IO[str], separator: str, columns: Sequence[str], first_row: int) -> Iterator[Rows]:
+def _batches(
+    text: IO[str], separator: str, columns: Sequence[str], first_row: int, most_cells: float
+) -> Iterator[Rows]:
+    last_row = first_row + most_cells / max(len(columns), _ROW_COST_CELLS)
     while block := text.read(BLOCK_CHARACTERS) + text.readline():
         cells = _read_regular(block.encode(), separator, columns)
         if cells is None:
-            rows = _read_irregular(block, text, separator, columns, first_row)
+            parts = _read_irregular(block, text, separator, columns, first_row)
         else:
             rows = Rows(cells, np.arange(first_row, first_row + cells.height))
-        first_row = int(rows.numbers[-1]) + 1 if len(rows.numbers) else first_row
-        yield without_empty_rows(rows)
+            parts = iter([(without_empty_rows(rows), cells.height)])
+        for rows, rows_read in parts:
+            first_row += rows_read
+            if first_row > last_row:
+                raise TooLargeError("The table has too many rows for its width, counting the empty ones.")
+            yield rows
 
 
 def _read_regular(block: bytes, separator: str, columns: Sequence[str]) -> pl.DataFrame | None:
@@ -96,23 +117,29 @@ def _read_regular(block: bytes, separator: str, columns: Sequence[str]) -> pl.Da
     return cells if cells.height == height else None
 
 
-def _read_irregular(block: str, rest: IO[str], separator: str, columns: Sequence[str], first_row: int) -> Rows:
-    """Reads on into `rest` if the block ends inside a quoted cell."""
+def _read_irregular(
+    block: str, rest: IO[str], separator: str, columns: Sequence[str], first_row: int
+) -> Iterator[tuple[Rows, int]]:
+    """Each batch, and the rows read for it. Reads on into `rest` if the block ends inside a quoted cell."""
     lines = io.StringIO(block)
     reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True, strict=True)
-    width, number = len(columns), first_row - 1
-    records, numbers, broken = [], [], {}
+    width = len(columns)
     while lines.tell() < len(block):
-        number += 1
-        try:
-            record = next(reader)
-        except csv.Error:
-            raise CareGaugeError(f"Row {number:,} has a quotation mark that is not closed at a cell's end.") from None
-        filled = bool("".join(record).strip())
-        if filled and (len(record) < width or "".join(record[width:]).strip()):
-            broken[number] = f"The row has {len(record):,} cells, but the header has {width:,}."
-        if filled or lines.tell() == len(block):  # the last row, even if empty, carries the count to the next block
-            records.append(record[:width] + [""] * (width - len(record)))
-            numbers.append(number)
-    cells = pl.DataFrame(records, schema=dict.fromkeys(columns, pl.String), orient="row")
-    return Rows(cells, np.array(numbers), broken)
+        records, numbers, broken = [], [], {}
+        for number in range(first_row, first_row + batch_height(width)):
+            try:
+                record = next(reader)
+            except csv.Error:
+                raise CareGaugeError(
+                    f"Row {number:,} has a quotation mark that is not closed at its cell's end."
+                ) from None
+            if "".join(record).strip():
+                if len(record) < width or "".join(record[width:]).strip():
+                    broken[number] = f"The row has {len(record):,} cells, but the header has {width:,}."
+                records.append(record[:width] + [""] * (width - len(record)))
+                numbers.append(number)
+            if lines.tell() == len(block):
+                break
+        cells = pl.DataFrame(records, schema=dict.fromkeys(columns, pl.String), orient="row")
+        yield Rows(cells, np.array(numbers, dtype=int), broken), number + 1 - first_row
+        first_row = number + 1

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from caregauge.cases.delimited import read_delimited
-from caregauge.cases.table import Rows, Table, column_names
+from caregauge.cases.table import Rows, Table, batch_height, column_names
 from caregauge.cases.workbooks import read_workbook
 from caregauge.errors import CareGaugeError
 
@@ -28,8 +28,6 @@ ARROW_STREAM = b"\xff\xff\xff\xff"
 SPSS = (b"$FL2", b"$FL3")
 BINARY_FORMATS = (*WORKBOOKS, PARQUET, ARROW_FILE, ARROW_STREAM, *SPSS)
 
-_BATCH_CELLS = 2**20
-
 
 @contextmanager
 def open_table(source: Source, expected: Collection[str]) -> Iterator[Table]:
@@ -41,7 +39,7 @@ def open_table(source: Source, expected: Collection[str]) -> Iterator[Table]:
         yield _typed_table(source.columns, [source], source.height)
         return
     with ExitStack() as resources:
-        with _unreadable_as_error():
+        with unreadable_as_error():
             stream = io.BytesIO(source) if isinstance(source, bytes) else _seekable(source, resources)
             table = _read(stream, expected)
         table.batches = _guarded(table.batches)
@@ -70,7 +68,7 @@ def _read(stream: IO[bytes], expected: Collection[str]) -> Table:
     if start.startswith(SPSS):
         frame = _read_spss(stream)
     elif start.startswith(ARROW_STREAM):
-        frame = pl.read_ipc_stream(stream)
+        frame = pl.read_ipc_stream(stream.read())
     elif start.startswith((PARQUET, ARROW_FILE)):
         return _scanned_table(pl.scan_parquet(stream) if start.startswith(PARQUET) else pl.scan_ipc(stream))
     else:
@@ -78,27 +76,23 @@ def _read(stream: IO[bytes], expected: Collection[str]) -> Table:
         table = read_delimited(text, expected)
         table.share_read = lambda: 1.0 if stream.closed else stream.tell() / size
         return table
-    return _typed_table(frame.columns, frame.iter_slices(_batch_rows(frame.width)), frame.height)
+    return _typed_table(frame.columns, frame.iter_slices(batch_height(frame.width)), frame.height)
 
 
 def _read_spss(stream: IO[bytes]) -> pl.DataFrame:
     """A labelled code becomes its label, and a code that the file declares missing becomes a gap."""
     import pyreadstat
 
-    frame, about = pyreadstat.read_sav(stream, output_format="polars")
+    frame, about = pyreadstat.read_sav(io.BytesIO(stream.read()), output_format="polars")
     return frame.with_columns(
         frame[name].replace_strict(labels, default=frame[name].cast(pl.String), return_dtype=pl.String)
         for name, labels in about.variable_value_labels.items()
     )
 
 
-def _batch_rows(width: int) -> int:
-    return _BATCH_CELLS // max(width, 1) + 1
-
-
 def _scanned_table(scan: pl.LazyFrame) -> Table:
     header, height = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-    return _typed_table(header, scan.collect_batches(chunk_size=_batch_rows(len(header)), lazy=True), height)
+    return _typed_table(header, scan.collect_batches(chunk_size=batch_height(len(header)), lazy=True), height)
 
 
 def _typed_table(header: list[str], frames: Iterable[pl.DataFrame], height: int) -> Table:
@@ -117,16 +111,16 @@ def _typed_table(header: list[str], frames: Iterable[pl.DataFrame], height: int)
 
 
 def _guarded(batches: Iterator[Rows]) -> Iterator[Rows]:
-    with _unreadable_as_error():
+    with unreadable_as_error():
         yield from batches
 
 
 @contextmanager
-def _unreadable_as_error() -> Iterator[None]:
+def unreadable_as_error() -> Iterator[None]:
     """The libraries' own messages may quote a cell, so they are not passed on."""
     try:
         yield
-    except CareGaugeError:
+    except (CareGaugeError, MemoryError):
         raise
     except UnicodeError:
         raise CareGaugeError("The file changes its text encoding partway. Save it again as CSV UTF-8.") from None

@@ -14,6 +14,7 @@ from caregauge.errors import CareGaugeError
 
 HEADER_SEARCH_ROWS = 50
 MOST_COLUMNS = 20_000
+BATCH_CELLS = 2**20
 
 
 class TooLargeError(CareGaugeError):
@@ -82,13 +83,8 @@ def column_names(header: Sequence[str | None]) -> list[str]:
         if first != position and is_unnamed(name):
             names[position - 1] = f"{name}.{position}"
         elif first != position:
-            raise RepeatedColumnError(name, first, position)
+            raise CareGaugeError(f"{listed([name])} is repeated, as columns {first} and {position}. Keep one of them.")
     return names
-
-
-class RepeatedColumnError(CareGaugeError):
-    def __init__(self, name: str, first: int, second: int) -> None:
-        super().__init__(f"The column `{name[:80]}` is repeated, as columns {first} and {second}. Keep or rename one.")
 
 
 class Header(NamedTuple):
@@ -97,6 +93,15 @@ class Header(NamedTuple):
     names_found: int
     cells_filled: int
     row: int
+
+    def check(self, expected: Collection[str]) -> None:
+        if not self.cells_filled:
+            raise CareGaugeError("The file is empty.")
+        if not self.names_found:
+            raise CareGaugeError(
+                f"The table needs a header in its first {HEADER_SEARCH_ROWS} rows, and has none of the columns "
+                f"{listed(list(dict.fromkeys(expected)), most=100)}."
+            )
 
 
 def find_header(rows: Iterable[Sequence[str | None]], expected: Collection[str]) -> Header:
@@ -113,6 +118,10 @@ def find_header(rows: Iterable[Sequence[str | None]], expected: Collection[str])
     return best
 
 
+def batch_height(width: int) -> int:
+    return BATCH_CELLS // max(width, 16) + 1
+
+
 def without_empty_rows(rows: Rows) -> Rows:
     """For tables of text. Most rows are settled by their first cell."""
     empty = np.arange(rows.cells.height)
@@ -122,5 +131,5 @@ def without_empty_rows(rows: Rows) -> Rows:
         if not len(empty):
             return rows
     wanted = np.ones(rows.cells.height, dtype=bool)
-    wanted[[index for index in empty if rows.numbers[index] not in rows.broken]] = False
+    wanted[empty] = False
     return rows.keep(wanted)

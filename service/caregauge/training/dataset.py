@@ -51,7 +51,7 @@ class Dataset:
 def load_dataset(recipe: Recipe, source: Path | pl.DataFrame) -> Dataset:
     """Infers whatever the recipe does not declare."""
     named = named_columns(recipe)
-    with open_table(source, [*named, *recipe.features, *recipe.include, *recipe.exclude]) as table:
+    with open_table(source, [*named, *recipe.features]) as table:
         candidates = candidate_features(recipe, table)
         sample = Sample(table, recipe, recipe.outcome.column, [*named, *candidates])
     notation = Notation(table.semicolons)

@@ -42,7 +42,8 @@ class Sample:
                     passes = _has_value(batch.cells[column], values)
                     left_out[reason] += int((wanted & ~passes).sum())
                     wanted &= passes
-            kept.append(Rows(pl.DataFrame(map(batch.cells.get_column, columns)), batch.numbers).keep(wanted))
+            rows = Rows(pl.DataFrame(map(batch.cells.get_column, columns)), batch.numbers).keep(wanted)
+            kept.append(rows if 2 * wanted.sum() >= len(wanted) else _copied(rows))
         self.left_out = dict(+left_out)
         if not any(len(rows.numbers) for rows in kept):
             reasons = "; ".join(f"{reason}: {count:,}" for reason, count in self.left_out.items())
@@ -67,6 +68,12 @@ class Sample:
     def refuse_rows(self, rows: np.ndarray, name: str, message: str) -> None:
         if len(rows):
             self.refuse([Fault(row, name, message) for row in rows.tolist()])
+
+
+def _copied(rows: Rows) -> Rows:
+    """Filtered text still points into its whole batch, and would keep that in memory."""
+    packed = rows.cells.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
+    return Rows(pl.read_ipc_stream(packed.getvalue()), rows.numbers)
 
 
 def _has_value(column: pl.Series, values: set[str] | None) -> np.ndarray:
