@@ -25,10 +25,10 @@ def test_p_values_on_noise_are_spread_evenly():
 
 
 def test_corrected_p_values_flag_some_column_in_one_of_twenty_exchangeable_runs():
-    weights = np.random.default_rng(0).normal(size=(100, 30)) * np.arange(30)
-    flagged = [corrected_p_values(np.roll(weights, run, axis=0)).min() <= 0.05 for run in range(100)]
+    separations = np.random.default_rng(0).normal(size=(100, 30)) * np.arange(30)
+    flagged = [corrected_p_values(np.roll(separations, run, axis=0)).min() <= 0.05 for run in range(100)]
     assert sum(flagged) == 5
-    assert corrected_p_values(weights)[0] == 1
+    assert corrected_p_values(separations)[0] == 1
 
 
 def test_a_persons_rows_keep_one_outcome_when_permuted():

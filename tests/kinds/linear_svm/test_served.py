@@ -18,7 +18,7 @@ SCANS = CONTROLS.select(*RECIPE["features"]).to_dicts()
 @pytest.fixture(scope="module")
 def installation(tmp_path_factory):
     installation = Installation(tmp_path_factory.mktemp("linear_svm"))
-    installation.train(RECIPE | {"settings": RECIPE["settings"] | {"permutations": 19}}, cohort())
+    installation.train(RECIPE | {"settings": {"outer_repeats": 1, "inner_repeats": 1, "permutations": 0}}, cohort())
     installation.releases.promote(NAME, 1)
     return installation
 

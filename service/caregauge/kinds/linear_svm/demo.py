@@ -26,7 +26,7 @@ MEASURES = {
 }
 TRACTS = [f"{side}_{way}" for way in ("amygdala_to_prefrontal", "prefrontal_to_amygdala") for side in SIDES]
 # Arbitrary differences between the simulated groups, in standard deviations of radial diffusivity.
-DIFFERENCES = {"left_dorsal_cingulate": 1.3, "right_amygdala": -1.3, "central_corpus_callosum": 1.3}
+DIFFERENCES = {"left_dorsal_cingulate": 1.0, "right_amygdala": -1.0, "central_corpus_callosum": 1.0}
 
 
 def cohort(cases: int = CASES, controls: int = CONTROLS, seed: int = 2023) -> pl.DataFrame:
@@ -78,7 +78,7 @@ _RECIPE = {
     "covariates": ["age", "years_of_education", "iq"],
     "features": _FEATURES,
     "cutoff": 0.5,
-    "settings": {"outer_repeats": 3, "inner_repeats": 1, "permutations": 99, "permutation_folds": 4},
+    "settings": {"outer_repeats": 2, "inner_repeats": 3, "permutations": 99, "permutation_folds": 4},
 }
 
 DEMOS = [Demo(_RECIPE, cohort)]

@@ -25,7 +25,7 @@ def column_stability(stability: Stability, test: PermutationTest | None) -> list
         "selection_frequency": stability.selection_frequency,
         "sign_consistency": stability.sign_consistency,
         "cross_validation_ratio": stability.cross_validation_ratio,
-        "p_value": test.column_p_values if test else np.full(len(stability.evidence), np.nan),
+        "p_value": test.column_p_values if test else np.full(len(stability.selection_frequency), np.nan),
     }
     return [
         {name: None if math.isnan(value) else value for name, value in zip(figures, row, strict=True)}

@@ -23,6 +23,7 @@ class CrossValidation(NamedTuple):
     """Each row's mean decision score from the models that held it out."""
     tests: list[np.ndarray]
     """For each outer partition, true for the rows that it held out."""
+    planes: list[Hyperplane]
     costs: list[float]
     models: int
     stability: Stability
@@ -41,13 +42,14 @@ def cross_validate(
     results = joblib.Parallel(return_as="generator")(tasks) if spread else (work(*args) for work, args, _ in tasks)
     ensembles: list[Ensemble] = list(counted(results, STEP, len(tests), progress))
 
-    totals = np.zeros(len(sample.outcomes))
-    for test, ensemble in zip(tests, ensembles, strict=True):
-        totals[test] += ensemble.plane.scores(sample.values[test])
+    planes, totals = [ensemble.plane for ensemble in ensembles], np.zeros(len(sample.outcomes))
+    for test, plane in zip(tests, planes, strict=True):
+        totals[test] += plane.scores(sample.values[test])
     return CrossValidation(
-        plane=mean_of([ensemble.plane for ensemble in ensembles], known_means(sample.values)),
+        plane=mean_of(planes, known_means(sample.values)),
         scores=totals / protocol.outer_repeats,
         tests=tests,
+        planes=planes,
         costs=[ensemble.cost for ensemble in ensembles],
         models=sum(ensemble.tally.models for ensemble in ensembles),
         stability=stability([ensemble.tally for ensemble in ensembles]),

@@ -6,7 +6,7 @@ import joblib
 import numpy as np
 
 from caregauge.kinds.linear_svm.compiled import TIED
-from caregauge.kinds.linear_svm.outer_cycle import balanced_accuracy, counted, cross_validate
+from caregauge.kinds.linear_svm.outer_cycle import CrossValidation, balanced_accuracy, counted, cross_validate
 from caregauge.kinds.linear_svm.protocol import Protocol, Sample
 from caregauge.progress import Progress, silent
 
@@ -27,21 +27,31 @@ def permutation_test(
 ) -> PermutationTest:
     tasks = (joblib.delayed(_run)(*sample, protocol, seed, number) for number in range(permutations + 1))
     runs = counted(joblib.Parallel(return_as="generator")(tasks), STEP, permutations + 1, progress)
-    accuracies, weights = (np.array(part) for part in zip(*runs, strict=True))
+    accuracies, separations = (np.array(part) for part in zip(*runs, strict=True))
     p_value = float(np.mean(accuracies > accuracies[0] - TIED))
-    return PermutationTest(float(accuracies[0]), accuracies[1:], p_value, corrected_p_values(weights))
+    return PermutationTest(float(accuracies[0]), accuracies[1:], p_value, corrected_p_values(separations))
 
 
-def corrected_p_values(weights: np.ndarray) -> np.ndarray:
-    """Westfall and Young's single step: how often any column of a run stands out as far as this one does in the first.
+def corrected_p_values(separations: np.ndarray) -> np.ndarray:
+    """Westfall and Young's single step: how often any column of a run reaches what this one does in the first.
 
-    `weights` has shape (runs, columns). A column is measured against its own size over all the runs, the first
-    included, so the runs stay exchangeable and a rare answer competes fairly with a continuous measure.
+    `separations` has shape (runs, columns).
     """
-    sizes = np.sqrt((weights**2).mean(axis=0))
-    distances = np.abs(weights) / np.where(sizes > 0, sizes, 1)
-    furthest = np.sort(distances.max(axis=1))
-    return (len(furthest) - np.searchsorted(furthest, distances[0] - TIED)) / len(furthest)
+    highest = np.sort(separations.max(axis=1))
+    return (len(highest) - np.searchsorted(highest, separations[0] - TIED)) / len(highest)
+
+
+def column_separations(result: CrossValidation, sample: Sample) -> np.ndarray:
+    """The correlation with the outcome of what each column adds to the held-out scores, or 0 if it adds nothing.
+
+    A column's weight would be a weak thing to test: the wrapper gives the luckiest noise as much as a real signal.
+    """
+    terms = np.zeros(sample.values.shape)
+    for test, plane in zip(result.tests, result.planes, strict=True):
+        terms[test] += plane.terms(sample.values[test])
+    spreads = terms.std(axis=0) * sample.outcomes.std()
+    covariances = (terms * (sample.outcomes - sample.outcomes.mean())[:, None]).mean(axis=0)
+    return covariances / np.where(spreads > TIED, spreads, np.inf)
 
 
 def permute(outcomes: np.ndarray, people: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
@@ -63,7 +73,6 @@ def _run(
 ) -> tuple[float, np.ndarray]:
     """Run 0 keeps the true outcomes."""
     random = np.random.default_rng([seed, number])
-    if number:
-        outcomes = permute(outcomes, people, random)
-    result = cross_validate(Sample(values, outcomes, people), protocol, random, spread=False)
-    return balanced_accuracy(result.scores, outcomes), result.stability.evidence
+    sample = Sample(values, permute(outcomes, people, random) if number else outcomes, people)
+    result = cross_validate(sample, protocol, random, spread=False)
+    return balanced_accuracy(result.scores, sample.outcomes), column_separations(result, sample)

@@ -63,6 +63,8 @@ def _weights(scorer: LinearSvmScorer) -> Picture:
 def _stability(figure: Figure, ratios: Axes, shares: Axes, rows: list[dict[str, Any]]) -> str:
     places = range(len(rows))
     _signed_bars(ratios, np.array([row["cross_validation_ratio"] or 0 for row in rows]))
+    for place in (place for place in places if rows[place]["cross_validation_ratio"] is None):
+        ratios.text(0, place, " undefined", fontsize=FONT_SIZE - 1, color=INK, verticalalignment="center")
     ratios.set_xlabel("Cross-validation\nratio", fontsize=FONT_SIZE)
     shares.barh(places, [row["selection_frequency"] for row in rows], 0.6, color=GREY, label="Selection frequency")
     consistency = [row["sign_consistency"] for row in rows]

@@ -22,7 +22,11 @@ class SvmStability(Schema):
         )
     )
     p_value = fields.Float(
-        **_about("From the permutation test, corrected across features. Null if none was run.", allow_none=True)
+        **_about(
+            "From the permutation test of whether its contribution separates held-out cases from controls, "
+            "corrected across features. Null if no test was run.",
+            allow_none=True,
+        )
     )
 
 

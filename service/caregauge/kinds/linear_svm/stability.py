@@ -28,8 +28,6 @@ class Stability(NamedTuple):
     sign_consistency: np.ndarray
     cross_validation_ratio: np.ndarray
     """NaN where the weights do not vary."""
-    evidence: np.ndarray
-    """What the permutation test judges: the sum of a column's weights, over the root of their number."""
 
 
 def tally(weights: np.ndarray) -> Tally:
@@ -51,4 +49,4 @@ def stability(tallies: Sequence[Tally]) -> Stability:
     spread[used] = np.nanmedian(spreads[:, used], axis=0)
     np.divide(total, uses * spread, out=ratio, where=spread > _NO_SPREAD)
     consistency = np.abs(positive - negative) * uses / models**2
-    return Stability(uses / models, consistency, ratio, total / np.sqrt(np.maximum(uses, 1)))
+    return Stability(uses / models, consistency, ratio)
