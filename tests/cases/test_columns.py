@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from marshmallow import ValidationError
 
 from caregauge.cases.answers import answer_field
-from caregauge.cases.columns import CaseReader, ColumnRules
+from caregauge.cases.columns import CaseReader
 from caregauge.cases.dates import parse_datetime
 from caregauge.cases.features import UNSEEN, Feature
 from caregauge.cases.files import open_table
@@ -20,7 +20,7 @@ NUMBER = Feature("x", "number")
 
 def read(source, *features, needed=()):
     with open_table(source, ["id", *(feature.name for feature in features)]) as table:
-        reader = CaseReader(table, [ColumnRules(feature) for feature in features], needed, ["id"])
+        reader = CaseReader(table, features, needed, ["id"])
         return reader.read(next(table.batches))
 
 

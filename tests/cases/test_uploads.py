@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from caregauge.cases.arrow_cases import ArrowDecoder
 from caregauge.cases.arrow_streams import plain_batch_starts
-from caregauge.cases.columns import CaseReader, ColumnRules
+from caregauge.cases.columns import CaseReader
 from caregauge.cases.features import Feature
 from caregauge.cases.json_body import TooManyCases
 from caregauge.cases.table import TooLargeError
@@ -19,11 +19,11 @@ from caregauge.cases.uploads import read_upload
 from caregauge.errors import CareGaugeError
 from tests.tables import as_arrow, as_parquet
 
-RULES = [
-    ColumnRules(Feature("level", "category", ("No", "Yes"))),
-    ColumnRules(Feature("count", "count", max=9)),
-    ColumnRules(Feature("number", "number", min=-5, max=5)),
-    ColumnRules(Feature("absent", "number")),
+FEATURES = [
+    Feature("level", "category", ("No", "Yes")),
+    Feature("count", "count", max=9),
+    Feature("number", "number", min=-5, max=5),
+    Feature("absent", "number"),
 ]
 NAMES = ["id", "level", "count", "number", "absent"]
 MIB = 2**20
@@ -31,7 +31,7 @@ MIB = 2**20
 
 def read(body, most_rows=100):
     table, rows = read_upload(body, NAMES, most_rows, MIB)
-    return CaseReader(table, RULES, ["level"], ["id"]).read(rows)
+    return CaseReader(table, FEATURES, ["level"], ["id"]).read(rows)
 
 
 def one_long_text_in_every_row():
@@ -90,7 +90,7 @@ def test_compression_is_seen_before_anything_is_read(compression):
 def test_an_index_beyond_its_dictionary_is_not_read_as_a_level():
     level = pa.DictionaryArray.from_arrays(pa.array([0, 2], pa.int8()), ["Yes", "No"], safe=False)
     body = as_arrow(pa.table({"level": level}))
-    assert ArrowDecoder(RULES, ["level"], ["id"]).decode(body, 100) is None
+    assert ArrowDecoder(FEATURES, ["level"], ["id"]).decode(body, 100) is None
     with pytest.raises(CareGaugeError, match="damaged"):
         read(body)
 
@@ -117,7 +117,7 @@ def test_the_quick_arrow_reader_takes_good_rows_and_agrees_with_the_general_one(
     if dictionary:
         columns[1] = columns[1].dictionary_encode()
     body = as_arrow(pa.table(columns[::-1], names=NAMES[3::-1]))
-    quick, general = ArrowDecoder(RULES, ["level"], ["id"]).decode(body, 100), read(body)
+    quick, general = ArrowDecoder(FEATURES, ["level"], ["id"]).decode(body, 100), read(body)
     assert quick is not None or doubtful
     if quick is not None:
         assert (quick.ids, general.faults) == (general.ids, [])

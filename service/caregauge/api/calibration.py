@@ -1,5 +1,6 @@
 """`/calibration`: how far a score can be trusted."""
 
+from caregauge.api import tables
 from caregauge.api.calibration_schemas import (
     CalibrationRequestSchema,
     NewReportQuery,
@@ -13,8 +14,6 @@ from caregauge.api.problems import Problem
 from caregauge.api.service import Service
 from caregauge.scoring.notices import NOTICES
 from caregauge.store.signing import Untrusted
-
-CSV = "text/csv"
 
 
 def stored_report(service: Service, call: Call) -> Reply:
@@ -44,9 +43,9 @@ def stored_report(service: Service, call: Call) -> Reply:
 def new_report(service: Service, call: Call) -> Reply:
     """Reports on risks with their outcomes or, with `model`, on labelled cases. It stores no report.
 
-    A CSV table has a row for each person. Its options go in the query.
+    A table has a row for each person. Its options go in the query.
     """
-    media_type = call.media_type(JSON, CSV)
+    media_type = call.media_type(JSON, *tables.BODIES)
     has_model = "model" in call.query
     unused = ["risk_column", "classes"] if has_model else ["version"]
     unused += ["risk_column", "outcome_column", "compare_column", "group_columns"] if media_type == JSON else []
@@ -80,7 +79,7 @@ ENDPOINTS = [
         "Report on your own risks or labelled cases",
         scope="calibration",
         query=NewReportQuery,
-        body={JSON: CalibrationRequestSchema, CSV: {"type": "string"}},
+        body={JSON: CalibrationRequestSchema, **tables.BODIES},
         replies={JSON: NewReportSchema},
         problems=SCORING_PROBLEMS,
     ),

@@ -9,13 +9,15 @@ import polars as pl
 from caregauge.api.calibration_input import Submission, coded, outcome_codes, too_many_pairs
 from caregauge.api.limits import Limits
 from caregauge.api.problems import Problem
+from caregauge.api.tables import uploaded
 from caregauge.cases.batch import Fault
-from caregauge.cases.cells import Notation, is_gap, spellings
-from caregauge.cases.columns import AMBIGUOUS_NUMBER, CaseReader, ColumnRules
+from caregauge.cases.cells import Notation, spellings
+from caregauge.cases.columns import AMBIGUOUS_NUMBER, CaseReader
 from caregauge.cases.features import fold
 from caregauge.cases.json_body import TooManyCases
-from caregauge.cases.table import Table, TooLargeError, listed, tidy
-from caregauge.cases.uploads import Upload, read_upload
+from caregauge.cases.rules import is_gap
+from caregauge.cases.table import Table, listed, tidy
+from caregauge.cases.uploads import Upload
 from caregauge.scoring.model import Model
 
 
@@ -27,7 +29,7 @@ def read_pairs(body: bytes, query: Mapping[str, Any], options: Mapping[str, Any]
     groups = query.get("group_columns", ["group", "groups"])
     expected = [*outcome, *(name for names in risks for name in names), *compare, *groups]
     try:
-        upload = _upload(body, expected, limits.max_pairs // len(risks), limits)
+        upload = uploaded(body, expected, limits.max_pairs // len(risks), limits)
     except TooManyCases:
         raise too_many_pairs(limits.max_pairs) from None
     risk_columns = [_find(upload.table, names, "holds the risks") for names in risks]
@@ -47,21 +49,14 @@ def read_cases(
     outcome = _names(query, "outcome_column", recipe.outcome.column, "outcome")
     compare = _names(query, "compare_column", *filter(None, [recipe.compare, "risk_b"]))
     groups = query.get("group_columns", recipe.subgroups)
-    ids = [*filter(None, [recipe.id, "id"])]
+    ids = recipe.id_names
     features = [feature.name for feature in model.features]
-    upload = _upload(body, [*outcome, *compare, *groups, *ids, *features], limits.max_cases, limits)
+    upload = uploaded(body, [*outcome, *compare, *groups, *ids, *features], limits.max_cases, limits)
     notation = Notation(upload.table.semicolons)
     submission = _submission(upload, query, options, outcome_codes(model, None), outcome, compare, groups, notation)
-    reader = CaseReader(upload.table, [ColumnRules(feature) for feature in model.features], model.used, ids)
+    reader = CaseReader(upload.table, model.features, model.used, ids)
     submission.cases = reader.read(upload.rows)
     return submission
-
-
-def _upload(body: bytes, expected: Sequence[str], most_rows: int, limits: Limits) -> Upload:
-    try:
-        return read_upload(body, expected, most_rows, limits.max_body_bytes)
-    except TooLargeError as error:
-        raise Problem("body_too_large", str(error)) from None
 
 
 def _submission(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from caregauge.api import tables
 from caregauge.api.call import JSON, Activity, Call, Reply, encode_json
 from caregauge.api.catalog import Release
 from caregauge.api.dispatch import audit_record
@@ -31,8 +32,13 @@ class Scored(NamedTuple):
 
 
 def score(service: Service, call: Call) -> Reply:
-    """Scores each case. One bad case fails the request, with every fault listed, unless `partial` is true."""
+    """Scores each case. One bad case fails the request, with every fault listed, unless `partial` is true.
+
+    A table is answered with a table, unless `Accept` asks for JSON.
+    """
     release, model = service.model(call)
+    if (sent := call.media_type(JSON, *tables.BODIES)) != JSON:
+        return _score_table(service, call, release, model, sent)
     cases = _json_cases(call, model, service.limits.max_cases)
     return _reply(call, release, _results(model, score_cases(service, call, release, model, cases)))
 
@@ -69,6 +75,16 @@ def score_cases(
     call.record = audit_record(call, event, scoring)
     call.activity = Activity(release.identity, cases.values, screened.faults, results.probabilities, base_rate)
     return Scored(screened, results)
+
+
+def _score_table(service: Service, call: Call, release: Release, model: Model, sent: str) -> Reply:
+    wanted = tables.reply_type(call, sent)
+    table = tables.read_cases(call, model, sent, service.limits)
+    with table.naming_rows():
+        scored = score_cases(service, call, release, model, table.cases)
+    if wanted == JSON:
+        return _reply(call, release, _results(model, scored))
+    return tables.reply(call, release.identity, model, *scored, wanted)
 
 
 def _json_cases(call: Call, model: Model, limit: int) -> Cases:
@@ -111,8 +127,8 @@ ENDPOINTS = [
         "Score cases",
         scope="score",
         query=ScoreQuery,
-        body={JSON: CasesSchema},
-        replies={JSON: ScoresSchema},
+        body={JSON: CasesSchema, **tables.BODIES},
+        replies={JSON: ScoresSchema, **tables.REPLIES},
         problems=SCORING_PROBLEMS,
         direct=True,
     ),

@@ -13,8 +13,9 @@ from pyarrow import types
 
 from caregauge.cases.arrow_streams import is_flat, plain_batch_starts, text_bytes
 from caregauge.cases.batch import Cases
-from caregauge.cases.columns import ColumnRules
+from caregauge.cases.features import Feature
 from caregauge.cases.json_body import LONGEST_ID
+from caregauge.cases.rules import CellRules
 from caregauge.cases.table import Table, column_names
 from caregauge.errors import CareGaugeError
 
@@ -28,8 +29,8 @@ class _NotPlain(Exception):
 
 
 class ArrowDecoder:
-    def __init__(self, rules: Sequence[ColumnRules], needed: Collection[str], id_names: Sequence[str]) -> None:
-        self._rules, self._needed, self._id_names = rules, needed, id_names
+    def __init__(self, features: Sequence[Feature], needed: Collection[str], id_names: Sequence[str]) -> None:
+        self._rules, self._needed, self._id_names = list(map(CellRules, features)), needed, id_names
         self._layouts: dict[bytes, _Layout] = {}
 
     def decode(self, body: bytes, most_rows: int) -> Cases | None:
@@ -51,7 +52,7 @@ class _Layout:
     """How the columns of one schema, with one set of dictionaries, map to the features."""
 
     def __init__(
-        self, body: bytes, rules: Sequence[ColumnRules], needed: Collection[str], id_names: Sequence[str]
+        self, body: bytes, rules: Sequence[CellRules], needed: Collection[str], id_names: Sequence[str]
     ) -> None:
         reader = pa.ipc.open_stream(body)
         kinds = reader.schema.types
@@ -128,7 +129,7 @@ def _is_offset_text(kind: pa.DataType) -> bool:
     return types.is_string(kind) or types.is_large_string(kind)
 
 
-def _codes(rule: ColumnRules, dictionary: pa.Array) -> list[float]:
+def _codes(rule: CellRules, dictionary: pa.Array) -> list[float]:
     """Infinity marks an entry that is refused, which matters only if a row has it."""
     if types.is_primitive(dictionary.type) or text_bytes(dictionary) > _LONGEST_PREAMBLE:
         raise _NotPlain

@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from caregauge.cases.rules import GAPS
 from caregauge.errors import CareGaugeError
-
-GAPS = ("", "NA", "NaN", "nan", "NULL", "null")
-"""What programs write for a missing value. What people type, such as `n/a`, may mean more, and is not a gap."""
 
 _LEAD = r"^[+-]?[1-9]\d{0,2}"
 _EITHER_COMMA = _LEAD + r",\d{3}$"
@@ -50,10 +48,6 @@ def spellings(column: pl.Series) -> Spellings:
     texts = column.drop_nulls().unique(maintain_order=True)
     indices = column.cast(pl.Enum(texts)).to_physical().cast(pl.Int64).fill_null(len(texts))
     return Spellings([*texts.to_list(), ""], indices.to_numpy())
-
-
-def is_gap(text: str) -> bool:
-    return text.strip() in GAPS
 
 
 class Numbers(NamedTuple):

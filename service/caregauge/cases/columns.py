@@ -5,19 +5,18 @@ Whole columns are accepted at once. A cell that is not goes to its marshmallow f
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
-from marshmallow import ValidationError, fields, validate
 
 from caregauge.cases.answers import answer_field
 from caregauge.cases.batch import Cases, Fault
-from caregauge.cases.cells import Notation, Spellings, as_text, is_gap, spellings
+from caregauge.cases.cells import Notation, Spellings, as_text, spellings
 from caregauge.cases.dates import order_shown
-from caregauge.cases.features import DateOrder, Feature, fold
+from caregauge.cases.features import DateOrder, Feature
 from caregauge.cases.json_body import LONGEST_ID, CaseSchema
+from caregauge.cases.rules import CellRules, is_gap, load
 from caregauge.cases.table import Rows, Table
 
 AMBIGUOUS_NUMBER = "Ambiguous: its comma or point could mark decimals or thousands. Write it without grouping."
@@ -27,18 +26,12 @@ Read = tuple[np.ndarray, list[tuple[int, str]]]
 """A column's values, and the row and message of each refusal."""
 
 
-class ColumnRules:
-    """One feature's rules, for a column at a time. It keeps nothing of what it reads."""
+class _ColumnRules(CellRules):
+    """The same rules, for a column at a time."""
 
     def __init__(self, feature: Feature) -> None:
-        self.feature = feature
-        self._field = answer_field(feature)
-        self._levels = {fold(level): level for level in feature.levels}
+        super().__init__(feature)
         self._exact = pl.Enum(feature.levels) if feature.levels and not (feature.extract or feature.open) else None
-        bounds = next((rule for rule in self._field.validators if isinstance(rule, validate.Range)), validate.Range())
-        largest = np.finfo(float).max
-        self.lowest = -largest if bounds.min is None else bounds.min
-        self.highest = largest if bounds.max is None else bounds.max
 
     def read_levels(self, column: pl.Series) -> Read:
         column = as_text(column)
@@ -48,13 +41,6 @@ class ColumnRules:
                 return codes.to_physical().to_numpy(), []
         found = spellings(column)
         return _spread(found, map(self.load_level, found.texts))
-
-    def load_level(self, text: str) -> float | str:
-        """The answer as its number, or why it is refused."""
-        level = None if self.feature.extract else self._levels.get(fold(text))
-        if level is None and is_gap(text):
-            return math.nan
-        return _load(self._field, text if level is None else level)
 
     def read_dates(self, column: pl.Series, orders_seen: set[DateOrder | None]) -> Read:
         """`orders_seen` gathers what the table's dates show, since 31/01/2024 settles the order for its column."""
@@ -67,7 +53,7 @@ class ColumnRules:
         else:  # a table that contradicts the recipe, or itself, settles nothing
             order = next(iter(orders_seen)) if declared is None and len(orders_seen) == 1 else None
         field = answer_field(msgspec.structs.replace(self.feature, date_order=order))
-        return _spread(found, (math.nan if is_gap(text) else _load(field, text) for text in found.texts))
+        return _spread(found, (math.nan if is_gap(text) else load(field, text) for text in found.texts))
 
     def read_numbers(self, column: pl.Series, notation: Notation) -> Read:
         values, words, ambiguous = notation.read(column)
@@ -81,7 +67,7 @@ class ColumnRules:
         answers = [*values[rows].tolist(), *as_text(column).gather(words).to_list()]
         values = values.copy()
         for row, answer in zip([*rows.tolist(), *words.tolist()], answers, strict=True):
-            loaded = _load(self._field, answer)
+            loaded = load(self.field, answer)
             values[row] = math.nan if isinstance(loaded, str) else loaded
             if isinstance(loaded, str):
                 refusals.append((row, loaded))
@@ -92,11 +78,11 @@ class CaseReader:
     """Reads one table's batches. Columns that are not features are ignored."""
 
     def __init__(
-        self, table: Table, rules: Sequence[ColumnRules], needed: Collection[str], id_names: Sequence[str] = ()
+        self, table: Table, features: Sequence[Feature], needed: Collection[str], id_names: Sequence[str] = ()
     ) -> None:
         """The first of `id_names` that the table has gives the ids."""
-        table.require([rule.feature.name for rule in rules if rule.feature.name in needed], "the model uses")
-        self._rules = rules
+        table.require([feature.name for feature in features if feature.name in needed], "the model uses")
+        self._rules = rules = [_ColumnRules(feature) for feature in features]
         self._columns = {index: name for index, rule in enumerate(rules) if (name := table.find(rule.feature.name))}
         self._quantities = [name for index, name in self._columns.items() if _is_quantity(rules[index].feature)]
         self._notation = Notation(table.semicolons)
@@ -112,7 +98,7 @@ class CaseReader:
             for row, text in enumerate(ids):
                 if text and len(text) > LONGEST_ID:
                     ids[row] = None
-                    faults.append(Fault(row, "id", str(_load(_ID_FIELD, text))))
+                    faults.append(Fault(row, "id", str(load(_ID_FIELD, text))))
         return Cases(ids, values, faults)
 
     def read_answers(self, rows: Rows) -> tuple[np.ndarray, list[Fault]]:
@@ -130,7 +116,7 @@ class CaseReader:
             faults += (Fault(row, None, rows.broken[n]) for row, n in enumerate(numbers) if n in rows.broken)
         return np.ascontiguousarray(by_feature.T), sorted(faults, key=lambda fault: fault.case or 0)
 
-    def _read_column(self, rule: ColumnRules, column: pl.Series) -> Read:
+    def _read_column(self, rule: _ColumnRules, column: pl.Series) -> Read:
         if rule.feature.has_levels:
             return rule.read_levels(column)
         if rule.feature.type == "datetime":
@@ -140,13 +126,6 @@ class CaseReader:
 
 def _is_quantity(feature: Feature) -> bool:
     return feature.type in ("count", "number")
-
-
-def _load(field: fields.Field, answer: Any) -> float | str:
-    try:
-        return field.deserialize(answer)
-    except ValidationError as error:
-        return " ".join(map(str, error.messages))
 
 
 def _spread(found: Spellings, loaded: Iterable[float | str]) -> Read:

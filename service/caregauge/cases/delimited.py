@@ -30,12 +30,13 @@ from caregauge.cases.table import (
 from caregauge.errors import CareGaugeError
 
 BLOCK_CHARACTERS = 2**22
-_SAMPLE_BYTES = 2**18
+_SAMPLE_BYTES = 2**24
+_NOT_ASCII = bytes(range(128, 256))
 _ROW_COST_CELLS = 16
 """However narrow or empty, a row takes about as long to read as this many cells."""
 _SEPARATORS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""The first that fits is taken. A table has too little prose to tell other code pages from these."""
+"""A table has too little prose to tell other code pages from these."""
 
 
 def read_delimited(stream: IO[bytes], expected: Collection[str], most_cells: float = math.inf) -> Table:
@@ -50,18 +51,14 @@ def read_delimited(stream: IO[bytes], expected: Collection[str], most_cells: flo
 
 
 def _encoding(stream: IO[bytes]) -> str:
-    """Judged where the file first leaves ASCII, which may be far from its start."""
-    while (sample := stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES)) and sample.isascii():
-        pass
+    sample = stream.read(_SAMPLE_BYTES)
     stream.seek(0)
-    if not sample:
-        return "utf_8"
-    whole_characters = sample.removesuffix(b"\n") if len(sample) % 2 else sample  # UTF-16 takes two bytes for it
-    matches = charset_normalizer.from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=math.inf)
-    if not matches:
+    # Cells are not prose, so none is judged as garbled. A cut through a character would rule UTF-8 out.
+    whole = sample.rstrip(_NOT_ASCII) if len(sample) == _SAMPLE_BYTES else sample
+    match = charset_normalizer.from_bytes(whole, cp_isolation=_ENCODINGS, threshold=math.inf).best()
+    if match is None:
         raise CareGaugeError("The file is not a table in a known format or encoding. Save it as CSV UTF-8 or as xlsx.")
-    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index)
-    return "utf_8_sig" if encoding == "utf_8" else encoding
+    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
 
 
 def _best_header(lines: Sequence[str], expected: Collection[str]) -> tuple[Header, str]:

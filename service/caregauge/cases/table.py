@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from caregauge.errors import CareGaugeError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 HEADER_SEARCH_ROWS = 50
 MOST_COLUMNS = 20_000
@@ -22,7 +24,7 @@ class TooLargeError(CareGaugeError):
 
 
 class Rows(NamedTuple):
-    cells: pl.DataFrame
+    cells: "pl.DataFrame"
     numbers: np.ndarray
     """Each row's number as a spreadsheet would show it. Where a format has no header row, the first is 1."""
     broken: Mapping[int, str] = MappingProxyType({})

@@ -92,6 +92,11 @@ class Recipe(Section, frozen=True):
             raise ValueError("One of the `bands` must start at 0, and no two at the same probability")
 
     @property
+    def id_names(self) -> tuple[str, ...]:
+        """The first of these columns that a table has gives its cases' ids."""
+        return (self.id, "id") if self.id else ("id",)
+
+    @property
     def profile_columns(self) -> tuple[str, ...]:
         return as_tuple(self.profile)
 

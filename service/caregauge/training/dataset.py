@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from caregauge.cases.cells import Notation, as_text, is_gap, spellings
-from caregauge.cases.columns import CaseReader, ColumnRules
+from caregauge.cases.cells import Notation, as_text, spellings
+from caregauge.cases.columns import CaseReader
 from caregauge.cases.features import Feature, fold
 from caregauge.cases.files import open_table
+from caregauge.cases.rules import is_gap
 from caregauge.cases.table import column_key, listed
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.recipe import Declaration, Recipe, Split
@@ -135,7 +136,7 @@ def _with_fill_names(feature: Feature, features: Mapping[str, Feature]) -> Featu
 
 
 def _values(sample: Sample, features: Sequence[Feature], advice: str = "") -> np.ndarray:
-    reader = CaseReader(sample.table, [ColumnRules(feature) for feature in features], needed=())
+    reader = CaseReader(sample.table, features, needed=())
     values, faults = reader.read_answers(sample.rows)
     if faults:
         sample.refuse(faults, advice)

@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from caregauge.audit.records import Record
-from caregauge.cases.cells import as_text, is_gap
+from caregauge.cases.cells import as_text
 from caregauge.cases.features import fold
 from caregauge.cases.files import open_table
+from caregauge.cases.rules import is_gap
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.recipe import Recipe
 from caregauge.store.version import Version

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from caregauge.cases.answers import LARGEST_COUNT, extract_level
-from caregauge.cases.cells import Notation, Numbers, as_text, is_gap, spellings
+from caregauge.cases.cells import Notation, Numbers, as_text, spellings
 from caregauge.cases.dates import looks_like_date, parse_datetime
 from caregauge.cases.features import Feature, FeatureType, fold
+from caregauge.cases.rules import is_gap
 from caregauge.cases.table import listed, tidy
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.recipe import Declaration

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from caregauge.cases.batch import Fault
-from caregauge.cases.cells import as_text, is_gap, spellings
+from caregauge.cases.cells import as_text, spellings
 from caregauge.cases.features import fold
+from caregauge.cases.rules import is_gap
 from caregauge.cases.table import Rows, Table, listed
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.recipe import Recipe, as_tuple

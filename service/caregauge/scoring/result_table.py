@@ -1,0 +1,59 @@
+"""Results as a table, with one row for each case and one plain value in each cell."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+import pyarrow as pa
+from marshmallow import fields
+
+from caregauge import kinds
+from caregauge.cases.batch import Fault
+from caregauge.scoring.model import Model, Results
+
+_TYPES = {"base_rate": pa.float64(), "band": pa.string(), "answered": pa.int64(), "above_cutoff": pa.bool_()}
+_FIELD_TYPES = {
+    fields.Float: pa.float64(),
+    fields.Integer: pa.int64(),
+    fields.Boolean: pa.bool_(),
+    fields.String: pa.string(),
+}
+
+
+def result_columns(model: Model, ids: Sequence[str | None], results: Results) -> dict[str, pa.Array]:
+    """The names and types depend on the model alone. A case with a fault has only its id."""
+    columns = {"id": pa.array(ids, pa.string())}
+    names = ["probability"] if model.two_classes else [f"probability_{name}" for name in model.classes]
+    for name, column in zip(names, results.probabilities.reshape(-1, len(names)).T, strict=True):
+        columns[name] = pa.array(column, from_pandas=True)  # NaN becomes null
+    for name, values in results.columns.items():
+        columns |= _flattened(model, name, values)
+    return columns
+
+
+def source_columns(name: str, version: int, status: str) -> dict[str, str]:
+    """What a saved table must say of itself, or a demonstration's scores could pass for real ones."""
+    return {"model": name, "version": str(version), "status": status}
+
+
+def reasons(faults: Sequence[Fault]) -> dict[int, str]:
+    """For each case with faults, all of them as one text."""
+    return {
+        case: " ".join(f"{fault.field}: {fault.message}" if fault.field else fault.message for fault in its_faults)
+        for case, its_faults in groupby(faults, key=lambda fault: fault.case or 0)
+    }
+
+
+def _flattened(model: Model, name: str, values: Sequence[Any]) -> Mapping[str, pa.Array]:
+    if name == "base_rates":
+        rates = pa.array(values, pa.struct(dict.fromkeys(model.classes, pa.float64())))
+        return {f"base_rate_{name}": column for name, column in zip(model.classes, rates.flatten(), strict=True)}
+    if name == "unseen":
+        return {name: pa.array([", ".join(features) if features else None for features in values], pa.string())}
+    return {name: pa.array(values, _TYPES.get(name) or _type_in_kind(model.recipe.kind, name))}
+
+
+@cache
+def _type_in_kind(kind: str, name: str) -> pa.DataType:
+    return _FIELD_TYPES[type(kinds.load(kind, "scorer").ScoreFields().fields[name])]
