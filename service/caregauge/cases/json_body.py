@@ -9,8 +9,6 @@ import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from itertools import starmap
-from operator import attrgetter
 from typing import Annotated, Any, ClassVar
 
 import msgspec
@@ -26,7 +24,6 @@ from caregauge.errors import CareGaugeError
 LONGEST_ID = 200
 LARGEST_CASE_BYTES = 2**20
 MOST_UNKNOWN_NAMES = 100
-_ANSWERS = attrgetter("answers")
 _QUICK_TO_WORD = 20
 """Up to this many refused cases, marshmallow takes about as long as a large batch."""
 
@@ -61,7 +58,6 @@ class CaseDecoder:
         self._width = len(features)
         self._case_schema = CaseSchema()
         self._answers_schema = answers_schema(tuple(features))
-        self._row = struct.Struct(f"{self._width}d")
         case = _case_struct(self._answers_schema)
         cases = Annotated[list[case], msgspec.Meta(min_length=1)]  # type: ignore[valid-type]
         body = msgspec.defstruct("Body", [("cases", cases)], forbid_unknown_fields=True, gc=False)
@@ -77,11 +73,7 @@ class CaseDecoder:
             return self._decode_singly(_raw_cases(body, limit), before_slow_work)
         if len(cases) > limit:
             raise TooManyCases(limit)
-        try:
-            packed = b"".join(starmap(self._row.pack, map(astuple, map(_ANSWERS, cases))))
-            values = np.ndarray((len(cases), self._width), float, packed)
-        except struct.error:  # A null, which only NumPy's slower conversion takes as NaN.
-            values = np.array([astuple(case.answers) for case in cases], dtype=float)
+        values = np.ndarray((len(cases), self._width), float, b"".join([case.answers for case in cases]))
         return Cases([case.id for case in cases], values)
 
     def _decode_singly(self, raw_cases: list[msgspec.Raw], before_slow_work: Callable[[], None]) -> Cases:
@@ -91,7 +83,7 @@ class CaseDecoder:
         for index, raw in enumerate(raw_cases):
             try:
                 case = self._decode_case(raw)
-                ids[index], values[index] = case.id, astuple(case.answers)
+                ids[index], values[index] = case.id, np.frombuffer(case.answers)
             except (msgspec.DecodeError, UnicodeDecodeError):
                 refused.append(index)
         if len(refused) > _QUICK_TO_WORD:
@@ -221,7 +213,15 @@ def _case_struct(schema: Schema) -> Any:
         forbid_unknown_fields=True,
         gc=False,
     )
-    case_id = Annotated[str, msgspec.Meta(max_length=LONGEST_ID)] | None
-    return msgspec.defstruct(
-        "Case", [("answers", answers), ("id", case_id, None)], forbid_unknown_fields=True, gc=False
-    )
+    pack = struct.Struct(f"{len(names)}d").pack
+
+    def pack_answers(case: Any) -> None:
+        """As each case is read, so that a batch's numbers never all exist as objects, which would outgrow the cache."""
+        try:
+            case.answers = pack(*astuple(case.answers))
+        except struct.error:  # A null, which only NumPy's slower conversion takes as NaN.
+            case.answers = np.array(astuple(case.answers), dtype=float).tobytes()
+
+    members = [("answers", answers), ("id", Annotated[str, msgspec.Meta(max_length=LONGEST_ID)] | None, None)]
+    namespace = {"__post_init__": pack_answers}
+    return msgspec.defstruct("Case", members, namespace=namespace, forbid_unknown_fields=True, gc=False)
