@@ -1,6 +1,6 @@
 """CPU time and memory to grow an Exhaustive CHAID tree on 22 synthetic counts, beside the `CHAID` package.
 
-    python benchmarks/chaid_growing.py --peer-python PYTHON_WITH_CHAID
+    python -m benchmarks.chaid_growing --peer-python PYTHON_WITH_CHAID
 
 Each run has its own process. Both get the same rows, ordinal predictors, depth 3 and minimum sizes 100 and 50.
 Memory is what the process's peak gains while it grows the tree (Linux).

@@ -1,6 +1,6 @@
 """Reproduce the published accuracy of Borderline-SMOTE with stacking, beside the honest figure.
 
-    python benchmarks/stacking_leakage.py EXPORT
+    python -m benchmarks.stacking_leakage EXPORT
 
 EXPORT is the City of Chicago's crime export. The leaky protocol exists in this script alone.
 """
@@ -17,9 +17,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from stacking_data import read_chicago
 from xgboost import XGBClassifier
 
+from benchmarks.stacking_data import read_chicago
 from caregauge.kinds.stacking.comparison import figures
 from caregauge.kinds.stacking.trainer import Settings, new_estimator
 
