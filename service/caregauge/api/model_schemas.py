@@ -18,6 +18,7 @@ class FeatureSchema(Schema):
     min = fields.Float(required=True, allow_none=True)
     max = fields.Float(required=True, allow_none=True)
     date_order = fields.String(required=True, allow_none=True)
+    parts = fields.List(fields.String(), required=True, metadata=about("The parts of a date that the model sees."))
     extract = fields.String(required=True, allow_none=True, metadata=about("Finds the level within the answer."))
     label = fields.String(required=True, allow_none=True)
     theme = fields.String(required=True, allow_none=True)
@@ -45,6 +46,8 @@ class VersionSchema(Schema):
     available = fields.Boolean(required=True, metadata=about("False if it is suspended or has failed to load."))
     approval = fields.Nested(ApprovalSchema, required=True, allow_none=True)
     validations = fields.Integer(required=True, metadata=about("How many were attached after it was stored."))
+    origin = fields.String(required=True, validate=validate.OneOf(("trained", "imported", "recalibrated")))
+    evaluated = fields.Boolean(required=True, metadata=about("False for an import with no local validation."))
 
 
 class ModelSummarySchema(VersionSchema):

@@ -10,10 +10,11 @@ from caregauge.api.schemas import VersionQuery
 from caregauge.api.service import Service, may_see
 from caregauge.cases.features import Feature
 from caregauge.scoring.model import Model
-from caregauge.scoring.notices import NOTICES
+from caregauge.scoring.notices import NOT_EVALUATED, NOTICES
 from caregauge.scoring.recipe import as_tuple
+from caregauge.store.version import REPORT
 
-_FEATURE_FIELDS = ("name", "type", "open", "min", "max", "date_order", "extract", "label", "theme")
+_FEATURE_FIELDS = ("name", "type", "open", "min", "max", "date_order", "parts", "extract", "label", "theme")
 
 
 def list_models(service: Service, call: Call) -> Reply:
@@ -68,13 +69,14 @@ def _summary(service: Service, call: Call, entry: Entry, release: Release) -> di
     recipe, visible = release.version.recipe, _visible(call, entry)
     promoted, failed = service.catalog.defaults.get(recipe.name), service.catalog.failed()
     versions = {number: _version(entry, one, (recipe.name, number) in failed) for number, one in visible.items()}
+    described = versions[release.identity.version]
     return {
         "name": recipe.name,
         "kind": recipe.kind,
-        **versions[release.identity.version],
+        **described,
         "purpose": recipe.purpose,
         "population": recipe.population,
-        "limitations": as_tuple(recipe.limitations),
+        "limitations": ([] if described["evaluated"] else [NOT_EVALUATED]) + list(as_tuple(recipe.limitations)),
         "research_only": recipe.research_only,
         "notice": NOTICES[release.identity.status],
         "promoted": promoted if promoted in visible else None,
@@ -84,7 +86,7 @@ def _summary(service: Service, call: Call, entry: Entry, release: Release) -> di
 
 def _version(entry: Entry, release: Release, failed: bool) -> dict[str, Any]:
     assert entry.history
-    approval = entry.history.approval(release.version)
+    approval, validations = entry.history.approval(release.version), entry.history.of(release.version, "validate")
     return {
         "version": release.identity.version,
         "status": release.identity.status,
@@ -93,7 +95,9 @@ def _version(entry: Entry, release: Release, failed: bool) -> dict[str, Any]:
         "suspended": release.suspended,
         "available": not (release.suspended or failed),
         "approval": approval and {"by": approval.by, "reason": approval.reason, "time": approval.time},
-        "validations": len(entry.history.of(release.version, "validate")),
+        "validations": len(validations),
+        "origin": release.version.manifest.origin.how,
+        "evaluated": REPORT in release.version.manifest.files or any(event.evidence for event in validations),
     }
 
 
