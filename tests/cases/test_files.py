@@ -60,6 +60,19 @@ def test_an_accent_far_into_the_file_is_decoded(encoding):
     assert rows[9_002] == ("2", "niño €")
 
 
+@given(st.text("a,;<#\u2212\u2019\u00a0éñ€ß", max_size=30), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_unicode_is_never_taken_for_a_windows_code_page(cell, encoding):
+    assert read(f'id,x\n1,"{cell}."\n'.encode(encoding))[0] == {2: ("1", f"{cell}.")}
+
+
+def test_beyond_a_plain_sample_comes_utf8_or_a_refusal(monkeypatch):
+    monkeypatch.setattr(delimited, "_SAMPLE_BYTES", 64)
+    text = "id,x\n" + "1,plain\n" * 20 + "2,niño\n"
+    assert read(text.encode())[0][22] == ("2", "niño")
+    with pytest.raises(CareGaugeError, match="Save it again as CSV UTF-8"):
+        read(text.encode("cp1252"))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

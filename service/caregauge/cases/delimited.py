@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import IO
 
-import charset_normalizer
+import chardet
 import numpy as np
 import polars as pl
 
@@ -31,11 +31,10 @@ from caregauge.errors import CareGaugeError
 
 BLOCK_CHARACTERS = 2**22
 _SAMPLE_BYTES = 2**24
-_NOT_ASCII = bytes(range(128, 256))
 _ROW_COST_CELLS = 16
 """However narrow or empty, a row takes about as long to read as this many cells."""
 _SEPARATORS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
 """A table has too little prose to tell other code pages from these."""
 
 
@@ -51,14 +50,11 @@ def read_delimited(stream: IO[bytes], expected: Collection[str], most_cells: flo
 
 
 def _encoding(stream: IO[bytes]) -> str:
-    sample = stream.read(_SAMPLE_BYTES)
+    found = chardet.detect(stream.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
     stream.seek(0)
-    # Cells are not prose, so none is judged as garbled. A cut through a character would rule UTF-8 out.
-    whole = sample.rstrip(_NOT_ASCII) if len(sample) == _SAMPLE_BYTES else sample
-    match = charset_normalizer.from_bytes(whole, cp_isolation=_ENCODINGS, threshold=math.inf).best()
-    if match is None:
+    if found["encoding"] is None:
         raise CareGaugeError("The file is not a table in a known format or encoding. Save it as CSV UTF-8 or as xlsx.")
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return found["encoding"].replace("ascii", "utf-8")  # The rest of a long file may need more.
 
 
 def _best_header(lines: Sequence[str], expected: Collection[str]) -> tuple[Header, str]:
