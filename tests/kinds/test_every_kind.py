@@ -18,9 +18,10 @@ from caregauge.training.train import train
 from caregauge.training.workers import workers
 from tests.cohort import GIRL, cohort, recipe
 from tests.installation import Installation
+from tests.kinds.estimator import fitted
 
-KINDS = kinds.kinds_with("trainer")
-pytestmark = pytest.mark.parametrize("kind", KINDS)
+TRAINED = kinds.kinds_with("trainer")
+every_kind, trained_kinds = pytest.mark.parametrize("kind", kinds.KINDS), pytest.mark.parametrize("kind", TRAINED)
 
 answers = st.fixed_dictionaries(
     {
@@ -40,8 +41,10 @@ def draft_of(kind, **changes):
 
 
 @pytest.fixture(scope="module")
-def drafts():
-    return {kind: draft_of(kind) for kind in KINDS}
+def drafts(tmp_path_factory):
+    features = recipe()["features"]
+    _, spec = fitted.save(tmp_path_factory.mktemp("fitted"), cohort(600), name="estimator", features=features)
+    return {kind: draft_of(kind) for kind in TRAINED} | {"estimator": fitted.drafted(spec)}
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +66,7 @@ def probabilities(model, values):
     return model.score(model.screen(Cases([None] * len(values), values))).probabilities
 
 
+@every_kind
 @given(cases=st.lists(answers, min_size=1, max_size=3), base_rate=st.none() | st.floats(0.01, 0.9))
 def test_an_explanation_adds_up_to_the_served_score(server, kind, cases, base_rate):
     query = {"base_rate": base_rate} if base_rate else {}
@@ -77,12 +81,14 @@ def test_an_explanation_adds_up_to_the_served_score(server, kind, cases, base_ra
         assert parts == sorted(parts, key=abs, reverse=True)
 
 
+@every_kind
 def test_replies_have_the_documented_shape(server, kind):
     assert ScoresSchema().validate(server.score(kind, GIRL).json()) == {}
     assert ExplanationsSchema().validate(server.score(kind, GIRL, path="/explain").json()) == {}
     assert ModelDetailSchema().validate(server.client.get(f"/models/{kind}").json()) == {}
 
 
+@every_kind
 def test_row_order_and_batch_size_do_not_change_a_score(stored, kind):
     model = stored.store.open(kind, 1).load()
     values = made_up_values(model, 100, seed=1)
@@ -92,16 +98,17 @@ def test_row_order_and_batch_size_do_not_change_a_score(stored, kind):
     assert [probabilities(model, row[None])[0] for row in values] == pytest.approx(together, abs=1e-14)
 
 
+@every_kind
 def test_saving_and_reloading_does_not_change_a_score(stored, drafts, kind):
     fresh, reloaded = Model(drafts[kind].definition, drafts[kind].parameters), stored.store.open(kind, 1).load()
     values = made_up_values(fresh, 100, seed=2)
     assert np.array_equal(probabilities(fresh, values), probabilities(reloaded, values))
 
 
+@every_kind
 def test_a_missing_answer_behaves_as_declared(server, kind):
-    girls = next(
-        one for one in server.client.get(f"/models/{kind}").json()["profiles"] if "girl" in one["profile"].values()
-    )
+    profiles = server.client.get(f"/models/{kind}").json()["profiles"]
+    girls = next(one for one in profiles if "boy" not in one["profile"].values())
     assert "sleep" not in girls["required"]
     for name in GIRL:
         reply = server.score(kind, {other: answer for other, answer in GIRL.items() if other != name})
@@ -111,6 +118,7 @@ def test_a_missing_answer_behaves_as_declared(server, kind):
             assert reply.json()["results"][0]["answered"] == len(set(girls["used"]) - {name})
 
 
+@every_kind
 def test_a_large_batch_scores_as_single_cases_do(server, kind):
     cases = [GIRL | {"strain": index / 50 - 2, "sex": ["girl", "boy"][index % 2]} for index in range(200)]
     together = server.score(kind, *cases).json()["results"]
@@ -120,6 +128,7 @@ def test_a_large_batch_scores_as_single_cases_do(server, kind):
         assert together[index]["probability"] == pytest.approx(alone["probability"], abs=1e-14)
 
 
+@trained_kinds
 def test_the_held_out_report_finds_the_signal(server, kind):
     report = server.client.get("/calibration", params={"model": kind}).json()
     assert report["auc"]["value"] > 0.62
@@ -127,12 +136,14 @@ def test_the_held_out_report_finds_the_signal(server, kind):
     assert [entry["profile"] for entry in report["profiles"]] == [{"sex": "boy"}, {"sex": "girl"}]
 
 
+@trained_kinds
 def test_noise_is_reported_as_noise(kind):
     its_recipe = convert(recipe(kind, profile=[]), Recipe, "recipe")
     noise = cohort(600).with_columns(needs_care=np.random.default_rng(5).integers(2, size=600))
     assert train(its_recipe, load_dataset(its_recipe, noise)).report["auc"]["value"] < 0.6
 
 
+@trained_kinds
 def test_a_seed_gives_the_same_model_with_two_workers(drafts, kind):
     with workers(2):
         parallel = draft_of(kind)

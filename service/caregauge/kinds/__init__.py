@@ -8,6 +8,7 @@ A package's modules are imported only when needed, so that serving loads no trai
     demo       `DEMOS`, a list of `contract.Demo`
     picture    `draw(scorer, details)`, which yields the `contract.Picture`s of one profile for the model card
     published  `Spec`, a msgspec struct, and `parameters(spec, predictors, classes) -> contract.Parameters`
+    saved      `SAVED`, a subclass of `contract.Saved`
 
 Only `scorer` is required.
 """
@@ -24,9 +25,10 @@ KINDS = (
     "chaid",
     "linear_svm",
     "stacking",
+    "estimator",
 )  # fmt: skip
 
-Part = Literal["scorer", "trainer", "demo", "picture", "published"]
+Part = Literal["scorer", "trainer", "demo", "picture", "published", "saved"]
 
 
 def kinds_with(part: Part) -> list[str]:

@@ -7,6 +7,7 @@ With more, they have shape (cases, classes).
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -101,6 +102,23 @@ class Trained:
     splits: np.ndarray | None = None
     """With repeated splits of two classes, each split's held-out probabilities: shape (splits, rows), else NaN."""
     holds_training_rows: bool = False
+
+
+class Saved(ABC):
+    """A model that another program fitted and saved. Opening its file may run code."""
+
+    columns: Sequence[str]
+    """The columns that it was fitted on. Empty if it does not know their names."""
+    classes: Sequence[str]
+    """The outcome's values, in its own order."""
+    holds_training_rows: bool
+
+    @abstractmethod
+    def __init__(self, path: Path) -> None: ...
+
+    @abstractmethod
+    def parameters(self, data: TrainingSet, places: Sequence[int], own: dict[int, np.ndarray]) -> Parameters:
+        """`places` finds each of `data.classes` in `classes`. `own` has, by place, the probabilities to reproduce."""
 
 
 class Demo(NamedTuple):

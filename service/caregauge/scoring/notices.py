@@ -5,3 +5,4 @@ NOTICES = {
     "research": "RESEARCH ONLY: this model is not approved for decisions about people.",
     "validated": "This score informs a professional's judgement. It is not a decision, nor evidence of what happened.",
 }
+NOT_EVALUATED = "This version was imported, and has no local validation. Nothing is known about how well it works here."

@@ -91,7 +91,7 @@ def infer_feature(
     name: str, declared: Declaration, column: pl.Series, notation: Notation, people: np.ndarray | None
 ) -> Feature | None:
     """None for an empty column of which the recipe says nothing."""
-    kind = declared.type or _implied_type(declared) or infer_type(column, notation)
+    kind = declared.type or implied_type(declared) or infer_type(column, notation)
     if kind is None:
         if declared == Declaration():
             return None
@@ -119,7 +119,7 @@ def infer_feature(
     return _with_default_range(feature, notation.read(column).values) if kind == "number" else feature
 
 
-def _implied_type(declared: Declaration) -> FeatureType | None:
+def implied_type(declared: Declaration) -> FeatureType | None:
     if declared.levels or declared.extract or declared.open:
         return "category"
     if declared.parts or declared.date_order:

@@ -16,9 +16,9 @@ STRAY = -1
 
 def find_classes(outcome: Outcome, values: Levels) -> tuple[str, ...]:
     """With `positive`, the other class is the commonest other value. Any third is then a stray."""
-    names = [_class_name(outcome, value) for value in values.names]
+    names = [class_name(outcome, value) for value in values.names]
     if outcome.positive is not None:
-        positive = _class_name(outcome, outcome.positive)
+        positive = class_name(outcome, outcome.positive)
         counts = np.bincount(values.codes, minlength=len(names))
         others = [names[index] for index in np.argsort(-counts, kind="stable") if fold(names[index]) != fold(positive)]
         if len(others) == len(names):
@@ -43,10 +43,10 @@ def code_outcomes(outcome: Outcome, values: Levels, classes: Sequence[str]) -> n
     """Each row's index into `classes`, or `STRAY`. A cell may hold a class's value or its label."""
     positions = {fold(name): position for position, name in enumerate(classes)}
     if outcome.positive is not None:
-        positions[fold(_class_name(outcome, outcome.positive))] = 1
-    return np.array([positions.get(fold(_class_name(outcome, value)), STRAY) for value in values.names])[values.codes]
+        positions[fold(class_name(outcome, outcome.positive))] = 1
+    return np.array([positions.get(fold(class_name(outcome, value)), STRAY) for value in values.names])[values.codes]
 
 
-def _class_name(outcome: Outcome, value: str) -> str:
+def class_name(outcome: Outcome, value: str) -> str:
     key = fold(value)
     return next((label for labelled, label in outcome.labels.items() if fold(labelled) == key), value)

@@ -21,10 +21,14 @@ def settings_of(recipe: Recipe) -> object:
     return convert(recipe.settings, kinds.load(recipe.kind, "trainer").Settings, "The recipe's settings")
 
 
+def require_keys_to_suit(recipe: Recipe, classes: tuple[str, ...]) -> None:
+    if len(classes) > 2 and (recipe.bands or recipe.cutoff is not None or recipe.compare):
+        raise CareGaugeError("`bands`, `cutoff` and `compare` need an outcome of two classes.")
+
+
 def train(recipe: Recipe, dataset: Dataset, progress: Progress = silent) -> Draft:
     trainer, settings = kinds.load(recipe.kind, "trainer"), settings_of(recipe)
-    if len(dataset.classes) > 2 and (recipe.bands or recipe.cutoff is not None or recipe.compare):
-        raise CareGaugeError("`bands`, `cutoff` and `compare` need an outcome of two classes.")
+    require_keys_to_suit(recipe, dataset.classes)
     definition = Definition(recipe, dataset.features, dataset.classes, _profiles(recipe, dataset))
     predictors = Predictors(dataset.features, without=recipe.profile_columns)
     if not predictors.features:

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 
+from caregauge.kinds import shapley as shapley_module
 from caregauge.kinds.adjustment import UNADJUSTED, Adjustment
-from caregauge.kinds.stacking import shapley as shapley_module
+from caregauge.kinds.shapley import reference_cases, shapley
 from caregauge.kinds.stacking.scorer import ContributionFields, DescriptionFields, ExplanationFields
-from caregauge.kinds.stacking.shapley import reference_cases, shapley
 from tests.kinds.stacking.tables import fitted, mixed, numbers
 
 

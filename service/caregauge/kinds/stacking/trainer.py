@@ -9,11 +9,11 @@ from msgspec import Meta
 
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.contract import Parameters, Trained, TrainingSet
+from caregauge.kinds.shapley import reference_cases
 from caregauge.kinds.splits import stratified_holdout
 from caregauge.kinds.stacking.comparison import compare_single_models, comparison_row, figures
 from caregauge.kinds.stacking.estimator import BalancedStackingClassifier
 from caregauge.kinds.stacking.members import SMOTE_NEIGHBOURS
-from caregauge.kinds.stacking.shapley import reference_cases
 from caregauge.kinds.stacking.stack import named_parts
 from caregauge.progress import Progress
 

@@ -1,0 +1,1 @@
+"""A scikit-learn classifier or pipeline that was fitted elsewhere."""

@@ -1,0 +1,76 @@
+"""The scorer of a model that has no explanation of its own, and what it adds to the service's replies."""
+
+from collections.abc import Sequence
+from math import isnan
+from typing import Any
+
+import numpy as np
+from marshmallow import Schema, fields
+
+from caregauge.cases.features import Feature
+from caregauge.kinds.adjustment import Adjustment
+from caregauge.kinds.contract import Scorer
+from caregauge.kinds.shapley import shapley
+
+
+class ShapleyScorer(Scorer):
+    """Its parameters hold the array `reference_cases`."""
+
+    scale = "probability"
+    slow = True
+    explain_limit = 20
+
+    def explain(self, values: np.ndarray, adjustment: Adjustment, targets: Sequence[int]) -> list[dict[str, Any]]:
+        return [self.explain_one(case, adjustment, target) for case, target in zip(values, targets, strict=True)]
+
+    def describe(self, adjustment: Adjustment) -> dict[str, Any]:
+        return {"reference_cases": len(self.parameters.arrays["reference_cases"])}
+
+    def explain_one(self, case: np.ndarray, adjustment: Adjustment, target: int) -> dict[str, Any]:
+        def served(values: np.ndarray) -> np.ndarray:
+            probabilities = adjustment.probabilities(self.score(values).probabilities)
+            return probabilities if probabilities.ndim == 1 else probabilities[:, target]
+
+        result = shapley(served, case, self.parameters.arrays["reference_cases"], self.used)
+        contributions = [
+            {
+                "feature": self.predictors[column].name,
+                "contribution": float(result.values[column]),
+                "standard_error": float(result.standard_errors[column]),
+                "answer": _answer(self.predictors[column], float(case[column])),
+            }
+            for column in self.used
+        ]
+        return {
+            "baseline": result.baseline,
+            "contributions": contributions,
+            "exact": result.exact,
+            "unanswered": [entry["feature"] for entry in contributions if entry["answer"] is None],
+        }
+
+
+def _answer(feature: Feature, value: float) -> str | float | None:
+    """What the caller gave, never what a gap was filled with: that comes from training rows."""
+    if isnan(value):
+        return None
+    return feature.levels[int(value)] if feature.has_levels else value
+
+
+class ScoreFields(Schema):
+    """Nothing."""
+
+
+class ExplanationFields(Schema):
+    exact = fields.Boolean(metadata={"description": "Whether the Shapley values are exact, and not sampled."})
+    unanswered = fields.List(fields.String(), metadata={"description": "The used features that were unknown."})
+
+
+class ContributionFields(Schema):
+    answer = fields.Raw(
+        allow_none=True, metadata={"type": ["string", "number"], "description": "The level's text, or the value."}
+    )
+    standard_error = fields.Float(metadata={"description": "The sampling error of a Shapley value, or 0 if exact."})
+
+
+class DescriptionFields(Schema):
+    reference_cases = fields.Integer(metadata={"description": "How many made-up cases Shapley values start from."})
