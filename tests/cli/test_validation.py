@@ -7,6 +7,7 @@ import pytest
 from caregauge.cases.batch import Cases
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.adjustment import Adjustment
+from caregauge.store.rotation import rotate
 from caregauge.training.dataset import load_labelled
 from caregauge.training.publish import publish
 from caregauge.training.recalibration import fit_adjustment, recalibrate
@@ -89,6 +90,45 @@ def test_training_rows_are_recognised_and_new_people_are_not(installation, colum
     assert seen(cohort().sample(fraction=1, shuffle=True, seed=0))
     assert seen(cohort().head(400))
     assert not any(seen(cohort(rows, seed)) for rows in (60, 900, 5000) for seed in (1, 2, 3))
+
+
+def test_a_twentieth_of_training_rows_is_recognised_and_another_signer_is_told_what_it_can_miss(installation):
+    version = installation.train(recipe(), cohort())
+    partly_seen = pl.concat([cohort().head(20), cohort(380, seed=1)])
+    assert "fitted on some or all" in validate(version, partly_seen).shortcomings[0]
+    assert "Check that" not in " ".join(validate(version, cohort(380, seed=1)).report["findings"])
+
+    rotate(installation.store, "a test", "")
+    assert "under another signing key" in validate(version, partly_seen).report["findings"][-1]
+    assert validate(version, cohort().head(400)).report["data"]["seen_in_fitting"]
+
+
+@pytest.mark.parametrize("order", [[], ["incidents", "conflict", "absence"]], ids=["unsorted", "sorted"])
+def test_ids_reveal_training_rows_whose_answers_are_common_unless_they_only_number_the_rows(installation, order):
+    def numbered(seed, first):
+        table = cohort(seed=seed).drop("strain", "sleep")
+        return (table.sort(order) if order else table).with_row_index("row", first)
+
+    version = installation.train(recipe(id="row", features={}), numbered(0, first=1))
+    shared = numbered(0, first=1).sample(90, seed=0)
+    partly_seen = pl.concat([shared, numbered(1, first=1000)]).sample(fraction=1, shuffle=True, seed=0)
+    assert validate(version, partly_seen).report["data"]["seen_in_fitting"]
+    assert not any(validate(version, numbered(seed, first=1)).shortcomings for seed in range(1, 6))
+    assert "no `id` to compare" in validate(version, partly_seen.drop("row")).report["findings"][-1]
+
+
+def test_the_report_names_a_profile_that_had_no_cases(installation):
+    report = validate(installation.train(recipe(), cohort()), cohort(seed=1).filter(sex="girl")).report
+    assert [finding[:4] for finding in report["findings"] if "there were no cases" in finding] == ["boy:"]
+
+
+def test_naming_the_models_own_outcome_is_not_another_outcome(installation):
+    def worded(seed):
+        return cohort(seed=seed).with_columns(pl.col("needs_care").replace_strict({0: "No", 1: "Yes"}))
+
+    version = installation.train(recipe(outcome={"column": "needs_care", "positive": "Yes"}), worded(0))
+    assert validate(version, worded(1), "Needs_Care", "yes").shortcomings == []
+    assert "another outcome" in validate(version, worded(1), positive="no").shortcomings[0]
 
 
 def test_recalibrating_makes_a_version_that_fits_the_local_population(installation):

@@ -1,6 +1,7 @@
 """Ed25519 signatures. Only a machine that changes the store holds a private key."""
 
 import hashlib
+import hmac
 from pathlib import Path
 
 import msgspec
@@ -61,6 +62,10 @@ class Signer:
 
     def own_key_id(self) -> str | None:
         return key_id(self.private_key().public_key()) if self._private_path.exists() else None
+
+    def secret(self, purpose: str) -> bytes:
+        """32 bytes that only the holder of the present private key can compute."""
+        return hmac.digest(self.private_key().private_bytes_raw(), purpose.encode(), "sha256")
 
     def private_key(self) -> Ed25519PrivateKey:
         path = self._private_path

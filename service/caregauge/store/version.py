@@ -79,7 +79,7 @@ class Version:
         """Verifies the manifest. Each other file is verified when it is read."""
         document = signer.unseal(folder / MANIFEST)
         require_known_format(document, FORMAT, folder)
-        self.folder, self.name, self.number = folder, name, number
+        self.folder, self.name, self.number, self.signer = folder, name, number, signer
         self.manifest = msgspec.json.decode(document, type=Manifest)
         self.recipe = self.manifest.definition.recipe
         self.digest = f"sha256:{sha256(document)}"

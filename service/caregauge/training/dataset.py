@@ -1,6 +1,7 @@
 """A recipe and a table become labelled cases."""
 
 import hashlib
+import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,6 +42,8 @@ class Dataset:
     left_out: Mapping[str, int] = field(default_factory=dict)
     """The number of rows left out, by reason."""
     people: np.ndarray | None = None
+    ids: np.ndarray | None = None
+    """A checksum of each row's id, which is the same in any file."""
     validation_rows: np.ndarray | None = None
     subgroups: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Each row's value as text, in the profile's and the subgroups' columns. A gap is the empty text."""
@@ -57,7 +60,7 @@ def load_dataset(recipe: Recipe, source: Path | pl.DataFrame) -> Dataset:
         sample = Sample(table, recipe, recipe.outcome.column, [*named, *candidates])
     notation = Notation(table.semicolons)
     notation.learn(map(sample.__getitem__, candidates))
-    people = _people(sample, recipe.id)
+    people, ids = _people(sample, recipe.id)
     outcome_values = find_levels(sample[recipe.outcome.column])
     classes = find_classes(recipe.outcome, outcome_values)
     features = _infer_features(recipe, candidates, sample, notation, people)
@@ -70,6 +73,7 @@ def load_dataset(recipe: Recipe, source: Path | pl.DataFrame) -> Dataset:
         digest=_digest(source, sample),
         left_out=sample.left_out,
         people=people,
+        ids=ids,
         validation_rows=_validation_rows(sample, recipe.split, people) if recipe.split else None,
         subgroups=_subgroups(recipe, sample, features, values, people),
         existing_scores=_existing_scores(sample, recipe.compare),
@@ -95,7 +99,7 @@ def load_labelled(
         table.require([*(names if needed is None else needed), *recipe.profile_columns], "the model uses")
         table.require([outcome_column], "holds the outcome")
         sample = Sample(table, recipe, outcome_column, [outcome_column, *names, *named_columns(recipe)])
-    people = _people(sample, recipe.id)
+    people, ids = _people(sample, recipe.id)
     values = _values(sample, features)
     return Dataset(
         features=tuple(features),
@@ -105,6 +109,7 @@ def load_labelled(
         digest=_digest(source, sample),
         left_out=sample.left_out,
         people=people,
+        ids=ids,
         subgroups=_subgroups(recipe, sample, features, values, people),
         existing_scores=_existing_scores(sample, recipe.compare),
     )
@@ -149,19 +154,20 @@ def _outcomes(recipe: Recipe, sample: Sample, column: str, values: Levels, class
     return outcomes
 
 
-def _people(sample: Sample, id_column: str | None) -> np.ndarray | None:
-    """A row without an id is a person of its own."""
+def _people(sample: Sample, id_column: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """`people` and `ids` of a `Dataset`. A row without an id is a person of its own."""
     if id_column is None or sample.table.find(id_column) is None:
-        return None
+        return None, None
     found = spellings(sample[id_column])
     numbers: dict[str, int] = {}
     by_spelling = [-1 if is_gap(text) else numbers.setdefault(fold(text), len(numbers)) for text in found.texts]
     people = np.array(by_spelling)[found.indices]
+    ids = np.array([*(zlib.crc32(text.encode()) for text in numbers), 0], dtype=np.uint64)[people]
     unknown = people < 0
     if len(numbers) + unknown.sum() == len(people):
-        return None
+        return None, ids
     people[unknown] = len(numbers) + np.arange(unknown.sum())
-    return people
+    return people, ids
 
 
 def _validation_rows(sample: Sample, split: Split, people: np.ndarray | None) -> np.ndarray:

@@ -18,12 +18,12 @@ from caregauge.training.seen_rows import with_seen_rows
 
 
 def publish(store: Store, draft: Draft, dataset: Dataset | None = None) -> Version:
-    """`dataset` is what the draft was fitted on. An import has none."""
+    """`dataset` is what the draft was fitted on. Published parameters have none."""
     if draft.origin.how == "trained":
         draft = replace(draft, definition=with_ranges_kept(draft.definition, _features_in_use(store, draft)))
     parent = store.open(draft.definition.recipe.name, draft.origin.parent) if draft.origin.parent else None
     if dataset is not None:
-        draft = with_seen_rows(draft, dataset, parent)
+        draft = with_seen_rows(draft, dataset, store.signer, parent)
         draft = with_drift_reference(draft, dataset)
     return store.add(with_pictures(draft, parent))
 

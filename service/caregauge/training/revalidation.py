@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from caregauge.cases.batch import Cases
+from caregauge.cases.features import fold
 from caregauge.cases.files import open_table
 from caregauge.cases.table import column_key
 from caregauge.errors import CareGaugeError
@@ -21,7 +22,8 @@ from caregauge.training.evaluation import is_scored, stored_report
 from caregauge.training.inference import find_levels
 from caregauge.training.outcomes import find_classes
 from caregauge.training.sample import Sample
-from caregauge.training.seen_rows import was_fitted_on
+from caregauge.training.seen_rows import blind_spots, was_fitted_on
+from caregauge.training.train import profile_rows
 
 
 class Validation(NamedTuple):
@@ -39,12 +41,17 @@ def validate(
 ) -> Validation:
     model = version.load()
     recipe = _recipe_for(model, outcome_column, positive, synthetic)
-    classes = model.classes if positive is None else _classes_in(source, recipe)
+    classes = (
+        model.classes if positive is None or recipe.outcome == model.recipe.outcome else _classes_in(source, recipe)
+    )
     dataset, probabilities = scored(model, load_labelled(recipe, model.features, classes, source, needed=model.used))
     seen = was_fitted_on(version, dataset)
     whose = "Cases that include rows it was fitted on" if seen else "New labelled cases"
     report = stored_report(recipe, dataset, probabilities, f"{whose}, scored by {version}. Nothing was fitted again.")
     report["data"]["seen_in_fitting"] = seen
+    report["findings"] += _absent_profiles(model, dataset, probabilities)
+    if not seen:
+        report["findings"] += blind_spots(version, dataset)
 
     shortcomings = []
     if seen:
@@ -70,14 +77,24 @@ def scored(model: Model, dataset: Dataset) -> tuple[Dataset, np.ndarray]:
     return replace(dataset, left_out={**dataset.left_out, **reasons}), model.score(screened).probabilities
 
 
+def _absent_profiles(model: Model, dataset: Dataset, probabilities: np.ndarray) -> list[str]:
+    values = dataset.values[is_scored(probabilities)]
+    return [
+        f"{profile.prefix}there were no cases, so this validation says nothing about that profile's model."
+        for profile in model.definition.profiles
+        if not len(profile_rows(model.definition, profile, values))
+    ]
+
+
 def _recipe_for(model: Model, outcome_column: str | None, positive: str | None, synthetic: bool) -> Recipe:
     recipe, outcome = model.recipe, model.recipe.outcome
-    if positive is not None:
-        if not model.two_classes:
-            raise CareGaugeError("--positive applies only to a model of two classes.")
-        outcome = Outcome(outcome_column or outcome.column, positive)
-    elif outcome_column and column_key(outcome_column) != column_key(outcome.column):
+    if positive is not None and not model.two_classes:
+        raise CareGaugeError("--positive applies only to a model of two classes.")
+    if outcome_column and column_key(outcome_column) != column_key(outcome.column):
         outcome = msgspec.structs.replace(outcome, column=outcome_column)
+    is_its_own = outcome == recipe.outcome and fold(positive or "") == fold(outcome.positive or "")
+    if positive is not None and not is_its_own:
+        outcome = Outcome(outcome.column, positive)
     return msgspec.structs.replace(recipe, outcome=outcome, synthetic=recipe.synthetic or synthetic)
 
 
