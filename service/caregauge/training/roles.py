@@ -1,5 +1,6 @@
 """Which of a table's columns are features, by what the recipe says of them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
@@ -37,23 +38,27 @@ def candidate_features(recipe: Recipe, table: Table) -> dict[str, Declaration]:
     wanted = (chosen | {column for column in others if not is_unnamed(column)}) - excluded | profile
     wanted.discard(table.find(recipe.outcome.column))
     spelt = {table.find(name): tidy(name) for name in (*recipe.include, *named, *recipe.features)}
-    declarations = _declarations(recipe, table)
-    return {
-        spelt.get(column, column): declarations.get(column, Declaration())
-        for column in table.columns
-        if column in wanted
-    }
+    _check_declarations(recipe, table)
+    declared = declarations(recipe, table.columns)
+    return {spelt.get(column, column): declared[column] for column in table.columns if column in wanted}
 
 
-def _declarations(recipe: Recipe, table: Table) -> dict[str, Declaration]:
+def declarations(recipe: Recipe, columns: Iterable[str]) -> dict[str, Declaration]:
     """A column's own entry comes before any pattern, and an earlier pattern before a later one."""
-    declared: dict[str, Declaration] = {}
-    for name in sorted(recipe.features, key=lambda name: table.find(name) is None):
-        for column in _matching(table, [name], "features"):
-            if column in declared and table.find(name):
-                raise CareGaugeError(f"The recipe declares the feature `{column}` twice.")
-            declared.setdefault(column, recipe.features[name])
-    return declared
+    entries = {column_key(name): declared for name, declared in recipe.features.items()}
+    patterns = list(filter(_is_pattern, entries))
+
+    def entry_for(key: str) -> str:
+        return key if key in entries else next((pattern for pattern in patterns if fnmatchcase(key, pattern)), key)
+
+    return {column: entries.get(entry_for(column_key(column)), Declaration()) for column in columns}
+
+
+def _check_declarations(recipe: Recipe, table: Table) -> None:
+    _matching(table, recipe.features, "features")
+    for column, entries in Counter(filter(None, map(table.find, recipe.features))).items():
+        if entries > 1:
+            raise CareGaugeError(f"The recipe declares the feature `{column}` twice.")
 
 
 def _is_pattern(name: str) -> bool:
