@@ -1,5 +1,7 @@
+import dataclasses
 import math
 
+import msgspec
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -86,7 +88,7 @@ def test_each_of_several_classes_can_be_explained():
     [
         ("area", [1, 4, 1, 0, 1], True, []),
         ("area", [1, 2, 1, 0, 1], False, []),
-        ("score", [1, 0, 1, np.nan, 1], True, ["score"]),
+        ("score", [1, 0, 1, np.nan, 1], False, ["score"]),
         ("incidents", [np.nan, 0, 1, 0, 1], False, ["incidents"]),
     ],
 )
@@ -94,6 +96,20 @@ def test_a_step_says_when_training_never_saw_the_answer(feature, case, assumed, 
     scorer = trained(mixed(), force_first=feature, max_depth=1)[1]
     (explanation,) = scorer.explain(np.array([case], dtype=float), UNADJUSTED, [1])
     assert (explanation["path"][0]["assumed"], explanation["unanswered"]) == (assumed, unanswered)
+
+
+@pytest.mark.parametrize("column", range(4), ids=NAMES[:4])
+def test_an_optional_answer_that_training_never_lacked_is_not_taken_as_the_commonest(column):
+    data = mixed()
+    optional = [msgspec.structs.replace(feature, optional=True) for feature in PREDICTORS]
+    data = dataclasses.replace(data, predictors=optional, values=np.nan_to_num(data.values))
+    result, scorer = trained(data, force_first=NAMES[column], max_depth=2)
+    cases = data.values[:40].copy()
+    cases[:, column] = np.nan
+    assert set(scorer.score(cases).probabilities) == {scorer.base_rates[1]}
+    (step,) = scorer.explain(cases[:1], UNADJUSTED, [1])[0]["path"]
+    assert (step["rule"], step["change"]) == (f"{NAMES[column]}: unknown", 0)
+    assert result.details["splits"][0]["branches"] == result.details["splits"][0]["df"] + 1
 
 
 COUNT, NUMBER = Feature("n", "count", label="Incidents"), Feature("x", "number")

@@ -40,7 +40,7 @@ def _splits(scorer: ChaidScorer) -> Iterator[dict[str, Any]]:
                 "after": [scorer.arrivals[step].rule for step in path[1:]],
                 "feature": scorer.predictors[split.predictor].name,
                 "n": sum(node.counts),
-                "branches": len(split.children),
+                "branches": sum(bool(scorer.tree.nodes[child].counts) for child in split.children),
                 "chi_square": test.chi_square,
                 "df": test.df,
                 "bonferroni_multiplier": test.multiplier,

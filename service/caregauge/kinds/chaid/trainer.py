@@ -1,11 +1,13 @@
 """Grow a tree on a construction sample, and apply that same tree to a validation sample."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
+from caregauge.cases.features import Feature
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.chaid.binning import predictor_type, shortest_cut
 from caregauge.kinds.chaid.details import details
@@ -16,7 +18,7 @@ from caregauge.kinds.chaid.samples import observed_samples, without_small_groups
 from caregauge.kinds.chaid.scorer import ChaidScorer
 from caregauge.kinds.chaid.significance import Statistic
 from caregauge.kinds.chaid.stored import StoredTree, number_groups
-from caregauge.kinds.chaid.tree import Tree
+from caregauge.kinds.chaid.tree import Node, Tree
 from caregauge.kinds.contract import Trained, TrainingSet
 from caregauge.kinds.splits import stratified_holdout
 from caregauge.progress import Progress
@@ -105,7 +107,25 @@ def _grow(data: TrainingSet, rows: np.ndarray, settings: Settings) -> Tree:
         if (split := node.split) and data.predictors[split.predictor].type == "number":
             cuts = tuple(shortest_cut(cut, values[:, split.predictor]) for cut in split.cuts)
             node.split = msgspec.structs.replace(split, cuts=cuts)
-    return Tree(nodes)
+    return Tree(_with_unknown_branches(nodes, data.predictors))
+
+
+def _with_unknown_branches(grown: Sequence[Node], predictors: Sequence[Feature]) -> list[Node]:
+    """Where an optional feature had no gaps to learn from, an unknown answer keeps the risk reached so far.
+
+    The largest branch, which SPSS takes, is usually that of zero or of "no".
+    """
+    nodes = list(grown)
+    for node in grown:
+        if (split := node.split) and split.unknown is None and predictors[split.predictor].optional:
+            node.split = msgspec.structs.replace(
+                split,
+                children=(*split.children, len(nodes)),
+                levels=split.levels and (*split.levels, ()),
+                unknown=len(split.children),
+            )
+            nodes.append(Node(node.risks))
+    return nodes
 
 
 def _count(tree: Tree, leaves: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
