@@ -53,7 +53,7 @@ def _response(reply: Reply) -> Response:
 
 @cache
 def _openapi_reply() -> Reply:
-    from caregauge.api.openapi import document  # Most workers are never asked for it.
+    from caregauge.api.openapi.document import document  # Most workers are never asked for it.
 
     return json_reply(document())
 

@@ -5,7 +5,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate
 
 from caregauge.api.report_schemas import ProfileFiguresSchema, ReportSchema, SplitsSchema, StatisticSchema
-from caregauge.api.schemas import ModelIdentitySchema, ModelQuery, VersionQuery, about
+from caregauge.api.schemas import LARGEST_NUMBER, ModelIdentitySchema, ModelQuery, VersionQuery, about
 from caregauge.cases.json_body import CaseSchema
 
 MOST_CUTOFFS = 50
@@ -91,7 +91,7 @@ _QueryOptions: Any = Schema.from_dict(
 
 class StoredReportQuery(ModelQuery):
     validation = fields.Integer(
-        validate=validate.Range(1, 10**9),
+        validate=validate.Range(1, LARGEST_NUMBER),
         metadata=about("An attached validation, from 1, in place of the first report."),
     )
 

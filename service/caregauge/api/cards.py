@@ -8,13 +8,15 @@ from caregauge.api.call import Call, Reply
 from caregauge.api.endpoint import MODEL_PROBLEMS, Endpoint
 from caregauge.api.models import described_release
 from caregauge.api.problems import Problem
-from caregauge.api.schemas import VersionQuery, about
+from caregauge.api.schemas import LARGEST_NUMBER, VersionQuery, about
 from caregauge.api.service import Service
 from caregauge.store.signing import Untrusted
 
 
 class CardQuery(VersionQuery):
-    beside = fields.Integer(validate=validate.Range(1, 10**9), metadata=about("A second version, to set beside it."))
+    beside = fields.Integer(
+        validate=validate.Range(1, LARGEST_NUMBER), metadata=about("A second version, to set beside it.")
+    )
 
 
 def card(service: Service, call: Call) -> Reply:

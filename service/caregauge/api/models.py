@@ -53,6 +53,21 @@ def describe_model(service: Service, call: Call) -> Reply:
     return json_reply(_summary(service, call, entry, release) | details)
 
 
+def model_openapi(service: Service, call: Call) -> Reply:
+    """Gives the model's own OpenAPI document, in which each answer is a typed field with its levels.
+
+    A client made from it follows each promotion, unless `version` is given or nothing is promoted.
+    """
+    entry, release = described_release(service, call)
+    assert entry.history
+    call.run_aside()
+    model = service.loaded(call, release)
+    pinned = bool(call.query_string) or entry.history.promoted is None  # `call.query` has a version by now.
+    from caregauge.api.openapi.model_document import model_document  # Most workers are never asked for it.
+
+    return json_reply(model_document(model, release.identity, pinned, service.limits))
+
+
 def described_release(service: Service, call: Call) -> tuple[Entry, Release]:
     """A description needs no promotion, unlike a score."""
     entry = service.entry(call)
@@ -122,5 +137,16 @@ ENDPOINTS = [
         query=VersionQuery,
         replies={JSON: ModelDetailSchema},
         problems=MODEL_PROBLEMS,
+    ),
+    Endpoint(
+        "getModelOpenapi",
+        "GET",
+        "/models/<model>/openapi.json",
+        model_openapi,
+        "Read a model's own OpenAPI document",
+        scope=ANY_KEY,
+        query=VersionQuery,
+        replies={JSON: {"type": "object"}},
+        problems=(*MODEL_PROBLEMS, "busy"),
     ),
 ]

@@ -9,6 +9,8 @@ from caregauge.api.problems import PROBLEMS
 from caregauge.cases.json_body import CaseSchema
 
 STATUSES = ("demonstration", "research", "validated")
+LARGEST_NUMBER = 10**9
+"""Of a version or a validation."""
 
 
 def about(description: str, **more: Any) -> dict[str, Any]:
@@ -27,12 +29,13 @@ def added_by_kinds(schema_name: str) -> dict[str, fields.Field]:
 
 class VersionQuery(Schema):
     version = fields.Integer(
-        validate=validate.Range(1, 10**9), metadata=about("Pins a version. Without it, the promoted one answers.")
+        validate=validate.Range(1, LARGEST_NUMBER),
+        metadata=about("Pins a version. Without it, the promoted one answers."),
     )
 
 
 class ModelQuery(VersionQuery):
-    model = fields.String(required=True, metadata=about("The model's name.", example="ficsa-demo"))
+    model = fields.String(required=True, metadata=about("The model's name."))
 
 
 class ScoreQuery(ModelQuery):

@@ -1,0 +1,1 @@
+"""The OpenAPI documents: the service's, and each model's own."""

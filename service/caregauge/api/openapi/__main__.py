@@ -1,0 +1,5 @@
+"""Prints `openapi.yaml`."""
+
+from caregauge.api.openapi.document import as_yaml
+
+print(as_yaml(), end="")
