@@ -42,11 +42,11 @@ def describe(model: Model, values: np.ndarray, with_scores: bool = True) -> Refe
     census = Census(model, Reference())
     seen = census.see(values, probabilities)
     features = {
-        feature.name: _bins(_answers(seen, column), feature.has_levels)
+        feature.name: bins_of(_answers(seen, column), feature.has_levels)
         for column, feature in enumerate(census.features)
         if feature.type != "datetime"  # Live dates are always later, and in any one week they share a season.
     }
-    score = _bins(_answers(seen, -1), not model.two_classes) if with_scores else Bins()
+    score = bins_of(_answers(seen, -1), not model.two_classes) if with_scores else Bins()
     return Reference(features, score, round(float(seen.completeness.mean()), 2))
 
 
@@ -64,7 +64,7 @@ def _answers(seen: Seen, column: int) -> np.ndarray:
     return answers[~np.isnan(answers)]
 
 
-def _bins(answers: np.ndarray, has_levels: bool) -> Bins:
+def bins_of(answers: np.ndarray, has_levels: bool) -> Bins:
     if len(answers) < 2 * FEWEST_PEOPLE:
         return Bins()
     if has_levels:

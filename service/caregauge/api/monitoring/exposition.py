@@ -75,7 +75,7 @@ class _Page:
 class ModelCollector(Collector):
     def __init__(self, watches: Watches, folder: Path) -> None:
         self._watches, self._folder = watches, folder
-        self._figures: dict[tuple[str, int], tuple[Entry, Figures | None]] = {}
+        self._figures: dict[tuple[str, int], tuple[Entry, dict[str, Figures]]] = {}
 
     def collect(self) -> Iterable[Metric]:
         page, statuses = _Page(), live_statuses(self._folder)
@@ -126,12 +126,12 @@ class ModelCollector(Collector):
                 assert entry.history
                 self._figures[key] = entry, latest_figures(self._watches.catalog.store, release.version, entry.history)
             except CareGaugeError:  # A damaged report gives no figures, but must not end the scrape.
-                self._figures[key] = entry, None
-        if figures := self._figures[key][1]:
+                self._figures[key] = entry, {}
+        for source, figures in self._figures[key][1].items():
             for statistic, value in figures.statistics.items():
-                page.add("validation", labels, value, statistic=statistic)
-            page.add("validation_cases", labels, figures.cases)
-            page.add("validation_timestamp_seconds", labels, figures.timestamp)
+                page.add("validation", labels, value, source=source, statistic=statistic)
+            page.add("validation_cases", labels, figures.cases, source=source)
+            page.add("validation_timestamp_seconds", labels, figures.timestamp, source=source)
 
 
 def _add_traffic(page: _Page, labels: Labels, watch: Watch) -> None:

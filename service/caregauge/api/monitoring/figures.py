@@ -1,7 +1,7 @@
-"""The headline figures of a version's latest validation."""
+"""The headline figures of a version's latest validations."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from caregauge.store.approval import evidence
 from caregauge.store.history import History
@@ -20,11 +20,18 @@ class Figures(NamedTuple):
     timestamp: float
 
 
-def latest_figures(store: Store, version: Version, history: History) -> Figures | None:
-    report = evidence(store, version, history)
-    if report is None:
-        return None
+def latest_figures(store: Store, version: Version, history: History) -> dict[str, Figures]:
+    """`evidence` could support approval. `other` could not, as with outcomes joined to logged scores."""
+    validations, found = history.of(version, "validate"), {}
+    if report := evidence(store, version, history):
+        times = [version.manifest.created, *(event.time for event in validations if event.evidence)]
+        found["evidence"] = _figures(report, times[-1])
+    if others := [event for event in validations if not event.evidence]:
+        found["other"] = _figures(store.attached_report(version.name, others[-1]), others[-1].time)
+    return found
+
+
+def _figures(report: dict[str, Any], time: str) -> Figures:
     values = {name: (report.get(name) or {}).get("value") for name in STATISTICS}
-    times = [version.manifest.created, *(event.time for event in history.of(version, "validate") if event.evidence)]
     statistics = {name: value for name, value in values.items() if value is not None}
-    return Figures(statistics, report["n"], datetime.fromisoformat(times[-1]).timestamp())
+    return Figures(statistics, report["n"], datetime.fromisoformat(time).timestamp())

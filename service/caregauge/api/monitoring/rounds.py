@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 
@@ -40,9 +41,10 @@ async def _count_cases(watches: Watches, traffic: Traffic) -> None:
     traffic.kept.clear()
     # In random order, since a sorted file would make each step, and so each block, a group of similar people.
     rows = _random.permutation(len(sample.ids))
-    for start in range(0, len(rows), watch.cases_a_step):
+    # Steps of equal size, so that no short last one is left waiting for a block to fill.
+    for step in np.array_split(rows, math.ceil(len(rows) / watch.cases_a_step)) if len(rows) else ():
         await asyncio.sleep(_PAUSE_SECONDS)
-        watch.count_cases(sample.take(rows[start : start + watch.cases_a_step]))
+        watch.count_cases(sample.take(step))
     if (shadow := watches.shadow(traffic.model.name)) and shadow.live is watch:
         await _compare(shadow, sample, rows)
 
