@@ -121,5 +121,6 @@ def test_where_a_block_ends_changes_nothing(records, separator, block_characters
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("id", "x"), *records])
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "_PIECES", 1)
         patch.setattr(delimited, "BLOCK_CHARACTERS", block_characters)
         assert read(text.getvalue().encode()) == (dict(enumerate(records, 2)), {})

@@ -32,10 +32,14 @@ class Spellings(NamedTuple):
         return np.bincount(self.indices, minlength=len(self.texts))
 
 
+def holds_plain_cells(column: pl.Series) -> bool:
+    return not (column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration))
+
+
 def as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
+    if not holds_plain_cells(column):
         raise CareGaugeError(f"The column `{column.name}` holds {column.dtype.base_type()}, not text or numbers.")
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")

@@ -20,6 +20,8 @@ from caregauge.cases.rules import CellRules, is_gap, load
 from caregauge.cases.table import Rows, Table
 
 AMBIGUOUS_NUMBER = "Ambiguous: its comma or point could mark decimals or thousands. Write it without grouping."
+_FEW_LEVELS = 4
+"""Up to this many, comparing a column with each level is quicker than hashing its cells."""
 _ID_FIELD = CaseSchema().fields["id"]
 
 Read = tuple[np.ndarray, list[tuple[int, str]]]
@@ -35,12 +37,25 @@ class _ColumnRules(CellRules):
 
     def read_levels(self, column: pl.Series) -> Read:
         column = as_text(column)
-        if self._exact is not None:
-            codes = column.cast(self._exact, strict=False)
-            if codes.null_count() == column.null_count():
-                return codes.to_physical().to_numpy(), []
+        if (codes := self._exact_codes(column)) is not None:
+            return codes, []
         found = spellings(column)
         return _spread(found, map(self.load_level, found.texts))
+
+    def _exact_codes(self, column: pl.Series) -> np.ndarray | None:
+        """None unless every cell is null or spelt as its level is."""
+        if self._exact is None:
+            return None
+        if len(self.feature.levels) > _FEW_LEVELS:
+            codes = column.cast(self._exact, strict=False)
+            return codes.to_physical().to_numpy() if codes.null_count() == column.null_count() else None
+        texts = column.fill_null("") if column.null_count() else column
+        places = np.zeros(len(column), np.uint8)
+        for place, level in enumerate(self.feature.levels, 1):
+            places += (texts == level).to_numpy().view(np.uint8) * place
+        if np.count_nonzero(places) + column.null_count() < len(column):
+            return None
+        return np.where(places, places - 1, np.nan) if column.null_count() else places - 1
 
     def read_dates(self, column: pl.Series, orders_seen: set[DateOrder | None]) -> Read:
         """`orders_seen` gathers what the table's dates show, since 31/01/2024 settles the order for its column."""

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 HEADER_SEARCH_ROWS = 50
 MOST_COLUMNS = 20_000
 BATCH_CELLS = 2**20
+NO_ROWS = "The table has a header but no rows."
 
 
 class TooLargeError(CareGaugeError):

@@ -19,7 +19,7 @@ from caregauge.cases.cells import as_text
 from caregauge.cases.delimited import read_delimited
 from caregauge.cases.files import BINARY_FORMATS, GZIP, open_table, unreadable_as_error
 from caregauge.cases.json_body import TooManyCases
-from caregauge.cases.table import Rows, Table, TooLargeError, column_names
+from caregauge.cases.table import NO_ROWS, Rows, Table, TooLargeError, column_names
 from caregauge.errors import CareGaugeError
 
 UNPACKING_SECONDS = 20
@@ -73,7 +73,7 @@ def _gather(table: Table, expected: Collection[str], most_rows: int) -> Upload:
             raise TooManyCases(most_rows)
         batches.append(batch._replace(cells=pl.DataFrame(map(batch.cells.get_column, columns))))
     if not count:
-        raise CareGaugeError("The table has a header but no rows.")
+        raise CareGaugeError(NO_ROWS)
     broken = {number: reason for batch in batches for number, reason in batch.broken.items()}
     numbers = np.concatenate([batch.numbers for batch in batches])
     return Upload(table, Rows(pl.concat(batch.cells for batch in batches), numbers, broken))

@@ -57,7 +57,7 @@ def print_report(report: dict[str, Any]) -> None:
 
 
 @contextmanager
-def progress_display() -> Iterator[Progress]:
+def progress_display(bars_wanted: bool = True) -> Iterator[Progress]:
     """Bars on a terminal, and an occasional line in a log."""
     from rich import progress as bars
     from rich.console import Console
@@ -72,7 +72,9 @@ def progress_display() -> Iterator[Progress]:
     )
     tasks: dict[str, bars.TaskID] = {}
     last_line = time.monotonic()
-    display = bars.Progress(*columns, console=console, redirect_stdout=False, disable=not console.is_terminal)
+    display = bars.Progress(
+        *columns, console=console, redirect_stdout=False, disable=not (bars_wanted and console.is_terminal)
+    )
 
     def show(step: str, done: int, total: int) -> None:
         nonlocal last_line

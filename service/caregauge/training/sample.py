@@ -11,7 +11,7 @@ from caregauge.cases.batch import Fault
 from caregauge.cases.cells import as_text, spellings
 from caregauge.cases.features import fold
 from caregauge.cases.rules import is_gap
-from caregauge.cases.table import Rows, Table, listed
+from caregauge.cases.table import NO_ROWS, Rows, Table, listed
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.recipe import Recipe, as_tuple
 
@@ -48,7 +48,7 @@ class Sample:
         self.left_out = dict(+left_out)
         if not any(len(rows.numbers) for rows in kept):
             reasons = "; ".join(f"{reason}: {count:,}" for reason, count in self.left_out.items())
-            raise CareGaugeError(f"No rows are left ({reasons})." if reasons else "The table has a header but no rows.")
+            raise CareGaugeError(f"No rows are left ({reasons})." if reasons else NO_ROWS)
         self.rows = Rows(pl.concat(rows.cells for rows in kept), np.concatenate([rows.numbers for rows in kept]))
 
     def __getitem__(self, name: str) -> pl.Series:

@@ -1,0 +1,1 @@
+"""Scores a file of any size, outside the server."""
