@@ -10,6 +10,7 @@ from caregauge import kinds
 from caregauge.api.model_schemas import ModelDetailSchema
 from caregauge.api.schemas import ExplanationsSchema, ScoresSchema
 from caregauge.cases.batch import Cases
+from caregauge.errors import CareGaugeError
 from caregauge.scoring.model import Model
 from caregauge.scoring.recipe import Recipe, convert
 from caregauge.scoring.self_test import made_up_values
@@ -64,6 +65,15 @@ def server(stored):
 
 def probabilities(model, values):
     return model.score(model.screen(Cases([None] * len(values), values))).probabilities
+
+
+@trained_kinds
+def test_a_split_that_holds_out_nothing_of_a_profile_is_refused(kind):
+    its_recipe = convert(recipe(kind, split={"column": "side", "validation": "test"}), Recipe, "recipe")
+    table = cohort(600).sort("sex")
+    table = table.with_columns(side=np.where(np.arange(600) < 500, "train", "test"))
+    with pytest.raises(CareGaugeError, match="Profile boy: The recipe's `split` holds out none"):
+        train(its_recipe, load_dataset(its_recipe, table))
 
 
 @every_kind

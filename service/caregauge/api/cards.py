@@ -8,9 +8,10 @@ from caregauge.api.call import Call, Reply
 from caregauge.api.endpoint import MODEL_PROBLEMS, Endpoint
 from caregauge.api.models import described_release
 from caregauge.api.problems import Problem
-from caregauge.api.schemas import LARGEST_NUMBER, VersionQuery, about
+from caregauge.api.schemas import LARGEST_NUMBER, VersionQuery
 from caregauge.api.service import Service
 from caregauge.store.signing import Untrusted
+from caregauge.wording import about
 
 
 class CardQuery(VersionQuery):

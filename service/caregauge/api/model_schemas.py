@@ -4,8 +4,9 @@ from typing import get_args
 
 from marshmallow import Schema, fields, validate
 
-from caregauge.api.schemas import STATUSES, about, added_by_kinds
+from caregauge.api.schemas import STATUSES, added_by_kinds
 from caregauge.cases.features import FeatureType
+from caregauge.wording import about
 
 
 class FeatureSchema(Schema):

@@ -1,32 +1,28 @@
 """The validation report, as openapi.yaml describes it. docs/methods/statistics.md defines every figure."""
 
-from typing import Any
-
 from marshmallow import Schema, fields, validate
 
-
-def _about(description: str | None) -> dict[str, Any]:
-    return {"description": description} if description else {}
+from caregauge.wording import about
 
 
 def _statistic(description: str | None = None, *, required: bool = False) -> fields.Nested:
-    return fields.Nested(StatisticSchema, required=required, metadata=_about(description))
+    return fields.Nested(StatisticSchema, required=required, metadata=about(description))
 
 
 def _count(description: str | None = None, *, required: bool = True) -> fields.Integer:
-    return fields.Integer(required=required, strict=True, metadata=_about(description))
+    return fields.Integer(required=required, strict=True, metadata=about(description))
 
 
 def _number(description: str | None = None, *, nullable: bool = False) -> fields.Float:
-    return fields.Float(required=True, allow_none=nullable, metadata=_about(description))
+    return fields.Float(required=True, allow_none=nullable, metadata=about(description))
 
 
 def _list_of(schema: type[Schema], description: str | None = None) -> fields.List:
-    return fields.List(fields.Nested(schema), metadata=_about(description))
+    return fields.List(fields.Nested(schema), metadata=about(description))
 
 
 def _withheld_cutoffs() -> fields.List:
-    return fields.List(fields.Float(), metadata=_about("Cutoffs left out because they would set apart a few people."))
+    return fields.List(fields.Float(), metadata=about("Cutoffs left out because they would set apart a few people."))
 
 
 def _class_name() -> fields.String:
@@ -39,9 +35,9 @@ class StatisticSchema(Schema):
     value = _number(nullable=True)
     low = fields.Float(allow_none=True)
     high = fields.Float(allow_none=True)
-    se = fields.Float(metadata=_about("Standard error."))
-    reason = fields.String(metadata=_about("Why the value is null."))
-    note = fields.String(metadata=_about("What to bear in mind about this value."))
+    se = fields.Float(metadata=about("Standard error."))
+    reason = fields.String(metadata=about("Why the value is null."))
+    note = fields.String(metadata=about("What to bear in mind about this value."))
 
 
 class _ErrorRates(Schema):
@@ -66,13 +62,13 @@ class SubgroupCutoffSchema(_ErrorRates):
 class BestCutoffSchema(StatisticSchema, _ErrorRates):
     """The value is the cutoff."""
 
-    ties = fields.List(fields.Float(), metadata=_about("Every cutoff that does equally well, lowest first."))
+    ties = fields.List(fields.Float(), metadata=about("Every cutoff that does equally well, lowest first."))
 
 
 class BestCutoffsSchema(Schema):
     youden = fields.Nested(BestCutoffSchema, required=True)
     fewest_errors = fields.Nested(BestCutoffSchema, required=True)
-    least_cost = fields.Nested(BestCutoffSchema, metadata=_about("Present when miss_cost is given."))
+    least_cost = fields.Nested(BestCutoffSchema, metadata=about("Present when miss_cost is given."))
 
 
 class AtPrevalenceSchema(Schema):
@@ -191,7 +187,7 @@ class _OneRisk(_Headline):
     reliability_in_the_large = _statistic()
     twice_covariance = _statistic()
 
-    grouping = fields.String(metadata=_about("distinct_risks, or quantiles_G for G groups requested."))
+    grouping = fields.String(metadata=about("distinct_risks, or quantiles_G for G groups requested."))
     risk_groups = _list_of(RiskGroupSchema)
     sanders_modified_brier = _statistic()
     sanders_resolution = _statistic()
@@ -209,10 +205,10 @@ class _OneRisk(_Headline):
     eci = _statistic()
     calibration_curve = _list_of(CalibrationPointSchema)
 
-    cutoff_rule = fields.String(validate=validate.OneOf(["above", "at_or_above"]), metadata=_about("Who is referred."))
+    cutoff_rule = fields.String(validate=validate.OneOf(["above", "at_or_above"]), metadata=about("Who is referred."))
     cutoffs = _list_of(CutoffSchema)
     best_cutoffs = fields.Nested(BestCutoffsSchema)
-    miss_cost = fields.Float(metadata=_about("How many false alarms one miss is worth."))
+    miss_cost = fields.Float(metadata=about("How many false alarms one miss is worth."))
     decision_curve = _list_of(DecisionPointSchema)
 
 
@@ -262,7 +258,7 @@ class SubgroupSchema(_Headline, _Classification):
 class ReportSchema(_OneRisk, _Classification):
     """With several classes, the figures on one risk are given for each of `classes`."""
 
-    findings = fields.List(fields.String(), required=True, metadata=_about("What the figures mean, in plain words."))
+    findings = fields.List(fields.String(), required=True, metadata=about("What the figures mean, in plain words."))
     smallest_group = _count("No subgroup or range of risks in the report holds fewer people.")
     comparison = fields.Nested(ComparisonSchema)
     subgroups = _list_of(SubgroupSchema)
@@ -270,7 +266,7 @@ class ReportSchema(_OneRisk, _Classification):
     classes = _list_of(ClassReportSchema)
     confusion_matrix = fields.List(
         fields.List(fields.Integer()),
-        metadata=_about("Rows are outcomes and columns the likeliest class, both in the order of `classes`."),
+        metadata=about("Rows are outcomes and columns the likeliest class, both in the order of `classes`."),
     )
 
 
@@ -285,4 +281,4 @@ class SplitsSchema(Schema):
 class ProfileFiguresSchema(_Headline, _Classification):
     profile = fields.Dict(fields.String(), fields.String())
     splits = fields.Nested(SplitsSchema, allow_none=True)
-    details = fields.Dict(fields.String(), fields.Raw(allow_none=True), metadata=_about("The model kind's own."))
+    details = fields.Dict(fields.String(), fields.Raw(allow_none=True), metadata=about("The model kind's own."))

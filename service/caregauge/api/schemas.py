@@ -1,20 +1,15 @@
 """The shapes of queries and replies. Replies are built as plain values for speed, and tests hold them to these."""
 
-from typing import Any
-
 from marshmallow import Schema, fields, validate
 
 from caregauge import kinds
 from caregauge.api.problems import PROBLEMS
 from caregauge.cases.json_body import CaseSchema
+from caregauge.wording import about
 
 STATUSES = ("demonstration", "research", "validated")
 LARGEST_NUMBER = 10**9
 """Of a version or a validation."""
-
-
-def about(description: str, **more: Any) -> dict[str, Any]:
-    return {"description": description, **more}
 
 
 def added_by_kinds(schema_name: str) -> dict[str, fields.Field]:

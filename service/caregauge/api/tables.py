@@ -16,12 +16,12 @@ from werkzeug.http import parse_accept_header
 from caregauge.api.call import JSON, Call, Reply
 from caregauge.api.limits import Limits
 from caregauge.api.problems import MOST_FAULTS_LISTED, Problem
-from caregauge.api.schemas import about
 from caregauge.audit.records import ModelIdentity
 from caregauge.cases.batch import Cases
 from caregauge.cases.table import TooLargeError
 from caregauge.scoring.model import Model, Results, Screened
 from caregauge.scoring.notices import NOTICES
+from caregauge.wording import about
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -4,6 +4,7 @@ A category or ordinal is the index of its level, a count or number is itself, an
 on the local clock. NaN is "not answered".
 """
 
+import math
 import re
 import unicodedata
 from typing import Literal
@@ -41,6 +42,14 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     @property
     def has_levels(self) -> bool:
         return self.type in ("category", "ordinal")
+
+    def answer(self, value: float) -> str | float | None:
+        """A value as a reply gives it."""
+        if math.isnan(value):
+            return None
+        if self.has_levels:
+            return self.levels[int(value)]
+        return int(value) if self.type == "count" else value
 
 
 def fold(text: str) -> str:

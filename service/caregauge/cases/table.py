@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from caregauge.errors import CareGaugeError
+from caregauge.wording import joined
 
 if TYPE_CHECKING:
     import polars as pl
@@ -72,8 +73,7 @@ def is_unnamed(column: str) -> bool:
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f"`{name[:80]}`" for name in names[:most]) + rest
+    return joined(names, most, lambda name: f"`{name[:80]}`")
 
 
 def column_names(header: Sequence[str | None]) -> list[str]:

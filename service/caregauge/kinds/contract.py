@@ -48,6 +48,8 @@ class Scorer(ABC):
     """The predictors that can change a score."""
     base_rates: Sequence[float]
     """The share of each class that the probabilities assume."""
+    unseen_levels: Mapping[int, Sequence[int]] = {}
+    """By predictor, the levels that are scored as unknown because no row that it was fitted on had them."""
 
     def __init__(self, parameters: Parameters, predictors: Sequence[Feature], classes: Sequence[str]) -> None:
         self.parameters = parameters

@@ -1,16 +1,15 @@
 """The scorer of a model that has no explanation of its own, and what it adds to the service's replies."""
 
 from collections.abc import Sequence
-from math import isnan
 from typing import Any
 
 import numpy as np
 from marshmallow import Schema, fields
 
-from caregauge.cases.features import Feature
 from caregauge.kinds.adjustment import Adjustment
 from caregauge.kinds.contract import Scorer
 from caregauge.kinds.shapley import shapley
+from caregauge.wording import about
 
 
 class ShapleyScorer(Scorer):
@@ -37,7 +36,8 @@ class ShapleyScorer(Scorer):
                 "feature": self.predictors[column].name,
                 "contribution": float(result.values[column]),
                 "standard_error": float(result.standard_errors[column]),
-                "answer": _answer(self.predictors[column], float(case[column])),
+                # What the caller gave, never what a gap was filled with: that comes from training rows.
+                "answer": self.predictors[column].answer(float(case[column])),
             }
             for column in self.used
         ]
@@ -49,28 +49,21 @@ class ShapleyScorer(Scorer):
         }
 
 
-def _answer(feature: Feature, value: float) -> str | float | None:
-    """What the caller gave, never what a gap was filled with: that comes from training rows."""
-    if isnan(value):
-        return None
-    return feature.levels[int(value)] if feature.has_levels else value
-
-
 class ScoreFields(Schema):
     """Nothing."""
 
 
 class ExplanationFields(Schema):
-    exact = fields.Boolean(metadata={"description": "Whether the Shapley values are exact, and not sampled."})
-    unanswered = fields.List(fields.String(), metadata={"description": "The used features that were unknown."})
+    exact = fields.Boolean(metadata=about("Whether the Shapley values are exact, and not sampled."))
+    unanswered = fields.List(fields.String(), metadata=about("The used features that were unknown."))
 
 
 class ContributionFields(Schema):
     answer = fields.Raw(
         allow_none=True, metadata={"type": ["string", "number"], "description": "The level's text, or the value."}
     )
-    standard_error = fields.Float(metadata={"description": "The sampling error of a Shapley value, or 0 if exact."})
+    standard_error = fields.Float(metadata=about("The sampling error of a Shapley value, or 0 if exact."))
 
 
 class DescriptionFields(Schema):
-    reference_cases = fields.Integer(metadata={"description": "How many made-up cases Shapley values start from."})
+    reference_cases = fields.Integer(metadata=about("How many made-up cases Shapley values start from."))

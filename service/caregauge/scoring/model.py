@@ -29,6 +29,9 @@ class ProfileModel:
         self.used = np.unique(predictors.sources[list(scorer.used)])
         required = [index for index in scorer.used if scorer.needs_answers and not predictors.features[index].optional]
         self.required = np.unique(predictors.sources[required])
+        self.unseen_levels = {
+            predictors.sources.item(index): frozenset(codes) for index, codes in scorer.unseen_levels.items() if codes
+        }
         self._adjustment = profile.adjustment
 
     def adjustment(self, base_rate: float | None = None) -> Adjustment:
@@ -77,6 +80,7 @@ class Model:
         self.profile_features = [names.index(name) for name in self.recipe.profile_columns]
         self._by_codes = {profile_codes(definition, model.profile): model for model in self.profiles}
         self._open = [index for index, feature in enumerate(self.features) if feature.open]
+        self._lists_unseen = bool(self._open) or any(model.unseen_levels for model in self.profiles)
         bands = sorted(self.recipe.bands.items(), key=lambda band: band[1])
         self._band_names, self._band_starts = [name for name, _ in bands], [start for _, start in bands]
         self._cutoff = self.recipe.cutoff if self.two_classes else None
@@ -85,7 +89,7 @@ class Model:
             "band",
             "answered",
             *(["above_cutoff"] if self._cutoff is not None else []),
-            *(["unseen"] if self._open else []),
+            *(["unseen"] if self._lists_unseen else []),
             *self.scorer_type.score_fields,
         )
 
@@ -183,11 +187,15 @@ class Model:
         columns["answered"] = group.answered.tolist()
         if self._cutoff is not None:
             columns["above_cutoff"] = (probabilities > self._cutoff).tolist()
-        if self._open:
+        if self._lists_unseen:
             unseen: list[list[str]] = [[] for _ in range(count)]
             columns["unseen"] = unseen
             for row, place in zip(*np.nonzero(group.values.take(self._open, axis=1) == UNSEEN), strict=True):
                 unseen[row].append(self.features[self._open[place]].name)
+            for index, codes in model.unseen_levels.items():
+                for names, code in zip(unseen, group.values[:, index].tolist(), strict=True):
+                    if code in codes:
+                        names.append(self.features[index].name)
         for name in self.scorer_type.score_fields:
             columns[name] = scores.fields[name]
         return Results(probabilities, columns)

@@ -72,6 +72,8 @@ def _training_set(dataset: Dataset, rows: np.ndarray, predictors: Predictors, se
     outcomes = dataset.outcomes[rows]
     for index in np.setdiff1d(np.arange(len(dataset.classes)), outcomes):
         raise CareGaugeError(f"No row has the outcome {dataset.classes[index]!r}.")
+    if dataset.validation_rows is not None and not dataset.validation_rows[rows].any():
+        raise CareGaugeError("The recipe's `split` holds out none of its rows, so it could not be validated.")
     date = next((index for index, feature in enumerate(dataset.features) if feature.type == "datetime"), None)
     return TrainingSet(
         predictors.features,

@@ -6,6 +6,7 @@ from itertools import groupby
 from scipy.special import bdtr, bdtrc
 
 from caregauge.validation.statistic import Section, Statistic, benjamini_hochberg
+from caregauge.wording import joined
 
 ENOUGH_EVENTS = 100
 FEWEST_EVENTS_TO_JUDGE = 10
@@ -50,7 +51,7 @@ def several_class_findings(report: Section) -> list[str]:
     ]
     classes = report["classes"]
     if missed := [entry["class"] for entry in classes if entry["events"] and entry["precision"]["value"] is None]:
-        sentences.append(f"Never the likeliest class, though it occurs: {_listed(missed)}.")
+        sentences.append(f"Never the likeliest class, though it occurs: {joined(missed)}.")
     named = [(f"class {entry['class']}", entry) for entry in classes]
     named += [
         (f"class {entry['class']} where {_name(group)}", entry)
@@ -59,7 +60,7 @@ def several_class_findings(report: Section) -> list[str]:
     ]
     sentences += _miscalibrated(named)
     if rare := [entry["class"] for entry in classes if entry["events"] < ENOUGH_EVENTS]:
-        sentences.append(f"Too few events for a firm judgement (under {ENOUGH_EVENTS}): {_listed(rare)}.")
+        sentences.append(f"Too few events for a firm judgement (under {ENOUGH_EVENTS}): {joined(rare)}.")
     return sentences
 
 
@@ -178,7 +179,7 @@ def _unequal_errors(subgroups: list[Section]) -> Iterator[str]:
 
 def _too_few(names: list[str]) -> Iterator[str]:
     if names:
-        yield f"Too few people with the outcome, or without it, to tell how the risks perform for {_listed(names)}."
+        yield f"Too few people with the outcome, or without it, to tell how the risks perform for {joined(names)}."
 
 
 def _rarer_count(section: Section) -> int:
@@ -212,8 +213,3 @@ def _name(group: Section) -> str:
 
 def _people(count: int) -> str:
     return "1 person" if count == 1 else f"{count:,} people"
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -82,5 +82,5 @@ def test_more_than_two_classes_are_refused():
 
 def test_many_rows_of_too_few_people_are_refused():
     data = replace(survey(200), outcomes=(np.arange(200) < 50).astype(int), people=np.arange(200) // 10)
-    with pytest.raises(CareGaugeError, match=r"at least 6 people of each class.*'yes' has 5"):
+    with pytest.raises(CareGaugeError, match=r"at least 6 people of each class.*`yes` has 5"):
         trained_with_scorer(data)

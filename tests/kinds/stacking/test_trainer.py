@@ -5,13 +5,15 @@ import json
 import numpy as np
 import pytest
 
+from caregauge.cases.batch import Cases
 from caregauge.cases.predictors import Predictors
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.contract import TrainingSet
 from caregauge.kinds.stacking.picture import draw
 from caregauge.scoring.recipe import read_recipe
-from caregauge.training.dataset import load_dataset
+from caregauge.training.dataset import load_dataset, load_labelled
 from caregauge.validation.report import build_report
+from tests.cohort import cohort, recipe
 from tests.kinds.stacking.tables import fitted, mixed, numbers
 from tests.real_data import real_file
 
@@ -117,3 +119,18 @@ def test_a_small_table_holds_out_enough_rows_for_a_report():
     trained, _ = fitted(two_clusters(24, 24))
     assert np.isfinite(trained.held_out).sum() == 20
     assert trained.method.startswith("42% of the rows were held out")
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_level_that_only_validation_rows_have_is_reported_as_unseen(installation, is_open):
+    places = np.array(["home", "school", "home", "park"])[np.arange(400) % 4]
+    table = cohort(400).drop("sleep").with_columns(place=places, side=np.where(places == "park", "test", "train"))
+    changes = {"profile": [], "split": {"column": "side", "validation": "test"}}
+    features = {"place": {"type": "category", "open": is_open, "optional": True}}
+    model = installation.train(recipe("stacking", features=features, **changes), table).load()
+
+    values = load_labelled(model.recipe, model.features, model.classes, table.head(4)).values
+    results = model.score(model.screen(Cases([None] * 4, values)))
+    assert results.columns["unseen"] == [[], [], [], ["place"]]
+    values[:, [feature.name for feature in model.features].index("place")] = np.nan
+    assert model.score(model.screen(Cases([None] * 4, values))).probabilities[3] == results.probabilities[3]

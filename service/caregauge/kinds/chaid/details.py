@@ -11,6 +11,7 @@ from caregauge.kinds.chaid.samples import ALPHA, compare_rates, compare_samples
 from caregauge.kinds.chaid.scorer import ChaidScorer
 from caregauge.kinds.contract import TrainingSet
 from caregauge.validation.report import build_report
+from caregauge.wording import joined
 
 _APPARENT_FIGURES = ("n", "events", "auc", "brier", "log_loss", "accuracy", "macro_f1")
 _MOST_NAMED = 8
@@ -53,7 +54,7 @@ def _findings(section: dict[str, Any]) -> Iterator[str]:
     if not section["splits"]:
         yield "No predictor splits the construction sample significantly, so the tree gives everybody the base rate."
     if differing := [test["feature"] or "the outcome" for test in section["samples"]["tests"] if test["differs"]]:
-        yield f"The construction and validation samples are not alike: they differ in {_listed(differing)}."
+        yield f"The construction and validation samples are not alike: they differ in {joined(differing, _MOST_NAMED)}."
     else:
         yield "The construction and validation samples are alike: no predictor nor the outcome differs significantly."
     p_values = {str(group["risk_group"]): group["same_rate_adjusted_p"] for group in section["risk_groups"]}
@@ -64,9 +65,4 @@ def _findings(section: dict[str, Any]) -> Iterator[str]:
 
 
 def _groups(numbers: list[str]) -> str:
-    return f"risk group{'s' if len(numbers) > 1 else ''} {_listed(numbers)}"
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return f"risk group{'s' if len(numbers) > 1 else ''} {joined(numbers, _MOST_NAMED)}"

@@ -1,6 +1,5 @@
 """Scores and explanations from a stored tree."""
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -95,11 +94,8 @@ class ChaidScorer(Scorer):
         for parent, node in pairwise(self.tree.paths[leaf]):
             split, rule, levels_seen = self.arrivals[node]
             feature, value = self.predictors[split.predictor], case[split.predictor]
-            answer: str | float | None
-            if math.isnan(value):
-                answer, assumed = None, split.unknown is None
-            else:
-                answer, assumed = _answer(feature, value), bool(split.levels) and value not in levels_seen
+            answer = feature.answer(value)
+            assumed = split.unknown is None if answer is None else bool(split.levels) and value not in levels_seen
             risk = risks.item(node)
             change = risk - risks.item(parent)
             path.append({"feature": feature.name, "rule": rule, "risk": risk, "change": change, "assumed": assumed})
@@ -111,12 +107,6 @@ class ChaidScorer(Scorer):
             "path": path,
             "unanswered": [name for name, entry in contributions.items() if entry["answer"] is None],
         }
-
-
-def _answer(feature: Feature, value: float) -> str | float:
-    if feature.has_levels:
-        return feature.levels[int(value)]
-    return int(value) if feature.type == "count" else value
 
 
 SCORER = ChaidScorer

@@ -14,10 +14,10 @@ from caregauge.kinds.linear_svm.protocol import Protocol, Sample
 from caregauge.kinds.linear_svm.settings import Plan
 from caregauge.kinds.linear_svm.stability import RATIO_VARIANT, Stability
 from caregauge.kinds.linear_svm.stored import ColumnStability, StoredModel
+from caregauge.wording import joined
 
 SIGNIFICANT = 0.05
 RARE = 0.01
-_MOST_NAMED = 6
 
 
 def column_stability(stability: Stability, test: PermutationTest | None) -> list[ColumnStability]:
@@ -133,8 +133,7 @@ def _significance(test: PermutationTest | None, titles: list[str]) -> Iterator[s
     )
     p_values = test.column_p_values
     named = [titles[place] for place in np.argsort(p_values, kind="stable") if p_values[place] <= SIGNIFICANT]
-    more = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
-    lead = f"These features stand out from chance: {', '.join(named[:_MOST_NAMED])}{more}"
+    lead = f"These features stand out from chance: {joined(named)}"
     yield (
         f"{lead if named else 'No single feature stands out from chance'} (permutation p of {SIGNIFICANT} or less, "
         f"corrected for {len(titles):,}). Stability figures only describe the ensemble: noise can look stable."

@@ -1,64 +1,66 @@
 """What the linear SVM adds to the service's replies."""
 
-from typing import Any
-
 from marshmallow import Schema, fields
 
-
-def _about(description: str, **options: Any) -> dict[str, Any]:
-    return {"metadata": {"description": description}, **options}
+from caregauge.wording import about
 
 
 class SvmStability(Schema):
-    selection_frequency = fields.Float(**_about("The share of the ensemble's models that use it. Descriptive."))
+    selection_frequency = fields.Float(metadata=about("The share of the ensemble's models that use it. Descriptive."))
     sign_consistency = fields.Float(
-        **_about("From 0 to 1, which is every model using it with the same sign. Descriptive.")
+        metadata=about("From 0 to 1, which is every model using it with the same sign. Descriptive.")
     )
     cross_validation_ratio = fields.Float(
-        **_about(
+        metadata=about(
             "Its mean weight over its spread between models, as in NeuroMiner 1.05. Descriptive: it is no z-score. "
-            "Null if the weight does not vary.",
-            allow_none=True,
-        )
+            "Null if the weight does not vary."
+        ),
+        allow_none=True,
     )
     p_value = fields.Float(
-        **_about(
+        metadata=about(
             "From the permutation test of whether its contribution separates held-out cases from controls, "
-            "corrected across features. Null if no test was run.",
-            allow_none=True,
-        )
+            "corrected across features. Null if no test was run."
+        ),
+        allow_none=True,
     )
 
 
 class SvmTerm(Schema):
     weight = fields.Float(
-        **_about(
+        metadata=about(
             "Linear SVM: log odds for each unit of a quantity or step of an ordinal, or for having this level. "
-            "Null for an unknown category.",
-            allow_none=True,
-        )
+            "Null for an unknown category."
+        ),
+        allow_none=True,
     )
     centre = fields.Float(
-        **_about("The value that contributes nothing: the training mean. Null for a category.", allow_none=True)
+        metadata=about("The value that contributes nothing: the training mean. Null for a category."), allow_none=True
     )
     stability = fields.Nested(
-        SvmStability, **_about("How alike the ensemble's models weight it. Null for imported weights.", allow_none=True)
+        SvmStability,
+        metadata=about("How alike the ensemble's models weight it. Null for imported weights."),
+        allow_none=True,
     )
 
 
 class SvmWeight(SvmTerm):
     feature = fields.String(required=True)
-    level = fields.String(**_about("For a category, the level that the weight is for."))
+    level = fields.String(metadata=about("For a category, the level that the weight is for."))
 
 
 class ScoreFields(Schema):
     decision_score = fields.Float(
-        **_about("Linear SVM: above 0 is on the cases' side of the boundary. No base rate or recalibration changes it.")
+        metadata=about(
+            "Linear SVM: above 0 is on the cases' side of the boundary. No base rate or recalibration changes it."
+        )
     )
 
 
 class ExplanationFields(Schema):
-    unanswered = fields.List(fields.String(), **_about("The used features that had no answer, and so add nothing."))
+    unanswered = fields.List(
+        fields.String(), metadata=about("The used features that had no answer, and so add nothing.")
+    )
 
 
 class ContributionFields(SvmTerm):
@@ -68,4 +70,4 @@ class ContributionFields(SvmTerm):
 
 
 class DescriptionFields(Schema):
-    weights = fields.List(fields.Nested(SvmWeight), **_about("Linear SVM: the served weight vector."))
+    weights = fields.List(fields.Nested(SvmWeight), metadata=about("Linear SVM: the served weight vector."))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from caregauge.errors import CareGaugeError
+from caregauge.kinds.classes import require_two_classes
 from caregauge.kinds.contract import Trained, TrainingSet
 from caregauge.kinds.linear_svm.columns import Column, encode, varying_columns
 from caregauge.kinds.linear_svm.confounding import check_confounding
@@ -22,14 +23,9 @@ LARGEST_VALUE = 1e18
 
 
 def train(data: TrainingSet, settings: Settings, progress: Progress = silent) -> Trained:
-    if len(data.classes) != 2:
-        raise CareGaugeError(
-            f"A linear SVM separates two classes, and the outcome has {len(data.classes)}. "
-            "Name one as `positive` under `outcome`, or use the kind `stacking`."
-        )
     fitted = np.ones(len(data.outcomes), dtype=bool) if data.validation_rows is None else ~data.validation_rows
+    require_two_classes(data, fitted, "A linear SVM", FEWEST_IN_A_CLASS)
     sample = Sample(data.values, data.outcomes == 1, data.people).take(fitted)
-    _check_classes(sample, data)
     columns = varying_columns(data.predictors, sample.values)
     _check_columns(columns, data)
     sample = sample._replace(values=encode(sample.values, columns))
@@ -64,15 +60,6 @@ def train(data: TrainingSet, settings: Settings, progress: Progress = silent) ->
         describe_method(plan, sample, result, fixed_split=not fitted.all()),
         training_details(model, data.predictors, plan, sample, result, test, confounding),
     )
-
-
-def _check_classes(sample: Sample, data: TrainingSet) -> None:
-    for outcome, name in enumerate(data.classes):
-        if (count := sample.people_in(bool(outcome))) < FEWEST_IN_A_CLASS:
-            raise CareGaugeError(
-                f"Nested cross-validation needs at least {FEWEST_IN_A_CLASS} people of each class to train on, "
-                f"and the class `{name}` has {count}. Add rows, or use fewer profiles."
-            )
 
 
 def _check_columns(columns: list[Column], data: TrainingSet) -> None:

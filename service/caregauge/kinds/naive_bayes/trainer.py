@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 from threadpoolctl import ThreadpoolController
 
-from caregauge.errors import CareGaugeError
+from caregauge.kinds.classes import require_two_classes
 from caregauge.kinds.contract import Trained, TrainingSet
 from caregauge.kinds.naive_bayes import thin_records
 from caregauge.kinds.naive_bayes.estimator import CalibratedNaiveBayes
@@ -36,7 +36,7 @@ class _Split(NamedTuple):
 def train(data: TrainingSet, settings: Settings, progress: Progress) -> Trained:
     fixed = data.validation_rows
     rows = np.ones(len(data.outcomes), dtype=bool) if fixed is None else ~fixed
-    _check_classes(data, rows)
+    require_two_classes(data, rows, "Naive Bayes", _FEWEST_PEOPLE_PER_CLASS)
     random = np.random.default_rng(data.seed)
     held = halves(data.outcomes, data.people, settings.splits, random) if fixed is None else fixed[None]
 
@@ -64,22 +64,6 @@ def train(data: TrainingSet, settings: Settings, progress: Progress) -> Trained:
         "Each person is scored by the model of one split that held them out, drawn at random."
     )
     return Trained(parameters, _one_split_each(probabilities, data.people, random), method, details, probabilities)
-
-
-def _check_classes(data: TrainingSet, rows: np.ndarray) -> None:
-    if len(data.classes) != 2:
-        raise CareGaugeError(
-            f"Naive Bayes needs two classes, and the outcome has {len(data.classes)}. "
-            "Name the `positive` one in the recipe's `outcome`, or use the kind `stacking`."
-        )
-    people = np.arange(len(rows)) if data.people is None else data.people
-    for index, name in enumerate(data.classes):
-        count = len(np.unique(people[rows & (data.outcomes == index)]))
-        if count < _FEWEST_PEOPLE_PER_CLASS:
-            raise CareGaugeError(
-                f"Naive Bayes needs at least {_FEWEST_PEOPLE_PER_CLASS} people of each class to train on, "
-                f"and {name!r} has {count}. Add rows, or use fewer profiles."
-            )
 
 
 def _fit(data: TrainingSet, settings: Settings, rows: np.ndarray, random: np.random.Generator) -> Fit:

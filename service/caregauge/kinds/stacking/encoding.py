@@ -45,5 +45,10 @@ class Encoding(NamedTuple):
         varying = self.sources[self.multipliers > 0]
         return np.union1d(varying, self.fills[np.isin(self.fills[:, 0], varying), 1]).tolist()
 
+    def unseen_levels(self, predictor: int, levels: int) -> list[int]:
+        """Of a category."""
+        (place,) = np.flatnonzero(self.lookups[0] == predictor)
+        return np.flatnonzero(np.isnan(self._look_up(np.arange(levels), *self.lookups[1:, place]))).tolist()
+
     def _look_up(self, codes: np.ndarray, start: np.ndarray | int, levels: np.ndarray | int) -> np.ndarray:
         return self.tables.take(np.fmin(codes, levels).astype(np.intp) + start)

@@ -23,6 +23,11 @@ class StackingScorer(ShapleyScorer):
         self.stack: Stack = assemble({**parameters.json, **parameters.arrays})
         self.used = self.stack.encoding.used()
         self.base_rates = parameters.json["base_rates"]
+        self.unseen_levels = {
+            index: self.stack.encoding.unseen_levels(index, len(predictors[index].levels))
+            for index in self.used
+            if predictors[index].type == "category"
+        }
 
     def score(self, values: np.ndarray) -> Scores:
         probabilities = self.stack.predict_proba(values)

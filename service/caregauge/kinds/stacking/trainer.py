@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from caregauge.errors import CareGaugeError
+from caregauge.kinds.classes import people_by_class
 from caregauge.kinds.contract import Parameters, Trained, TrainingSet
 from caregauge.kinds.shapley import reference_cases
 from caregauge.kinds.splits import stratified_holdout
@@ -45,8 +46,6 @@ def train(data: TrainingSet, settings: Settings, progress: Progress) -> Trained:
     held = _hold_out(data, settings.test_share) if fixed is None else fixed
     if obstacle := _too_large(data) or _obstacle(data, ~held, settings):
         raise CareGaugeError(obstacle)
-    if not held.any():
-        raise CareGaugeError("No row is held out for testing. Check the recipe's `split`.")
 
     started = time.perf_counter()
     tested = _fit(data, ~held, settings, progress, "Fitting the stack to test")
@@ -139,8 +138,7 @@ def _obstacle(data: TrainingSet, rows: np.ndarray, settings: Settings) -> str | 
     # Whichever fold is left out, a row must keep its neighbours, or without balancing one other of its class.
     in_a_fit = SMOTE_NEIGHBOURS + 1 if settings.balance else 2
     needed = -(-in_a_fit * settings.folds // (settings.folds - 1))
-    people, unit = (np.arange(len(rows)), "rows") if data.people is None else (data.people, "people")
-    sizes = {name: len(np.unique(people[rows & (data.outcomes == code)])) for code, name in enumerate(data.classes)}
+    sizes, unit = people_by_class(data, rows), "rows" if data.people is None else "people"
     if small := [f"`{name}` has {size}" for name, size in sizes.items() if size < needed]:
         return (
             f"A class is too small to {'balance' if settings.balance else 'learn'}: {', '.join(small)} of the {needed} "
