@@ -84,7 +84,7 @@ def _score_table(service: Service, call: Call, release: Release, model: Model, s
         scored = score_cases(service, call, release, model, table.cases)
     if wanted == JSON:
         return _reply(call, release, _results(model, scored))
-    return tables.reply(call, release.identity, model, *scored, wanted)
+    return tables.reply(call, release.identity, model, table, *scored, wanted)
 
 
 def _json_cases(call: Call, model: Model, limit: int) -> Cases:

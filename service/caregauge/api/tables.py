@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
@@ -49,7 +50,7 @@ _arrow_decoders: "WeakKeyDictionary[Model, ArrowDecoder]" = WeakKeyDictionary()
 
 class CaseTable(NamedTuple):
     cases: Cases
-    row_numbers: Sequence[int]
+    row_numbers: np.ndarray
 
     @contextmanager
     def naming_rows(self) -> Iterator[None]:
@@ -74,13 +75,13 @@ def reply_type(call: Call, sent: str) -> str:
 
 def read_cases(call: Call, model: Model, sent: str, limits: Limits) -> CaseTable:
     if sent == ARROW and (cases := _arrow_decoder(model).decode(call.body, limits.max_cases)):
-        return CaseTable(cases, range(1, len(cases.values) + 1))
+        return CaseTable(cases, np.arange(1, len(cases.values) + 1))
     call.run_aside()
     from caregauge.cases.columns import CaseReader
 
     ids = model.recipe.id_names
     table, rows = uploaded(call.body, [*ids, *(feature.name for feature in model.features)], limits.max_cases, limits)
-    return CaseTable(CaseReader(table, model.features, model.used, ids).read(rows), rows.numbers.tolist())
+    return CaseTable(CaseReader(table, model.features, model.used, ids).read(rows), rows.numbers)
 
 
 def uploaded(body: bytes, expected: Sequence[str], most_rows: int, limits: Limits) -> "Upload":
@@ -93,13 +94,19 @@ def uploaded(body: bytes, expected: Sequence[str], most_rows: int, limits: Limit
 
 
 def reply(
-    call: Call, identity: ModelIdentity, model: Model, screened: Screened, results: Results, media_type: str
+    call: Call,
+    identity: ModelIdentity,
+    model: Model,
+    table: CaseTable,
+    screened: Screened,
+    results: Results,
+    media_type: str,
 ) -> Reply:
     import pyarrow as pa
 
     from caregauge.scoring.result_table import reasons, result_columns, source_columns
 
-    columns = result_columns(model, screened.cases.ids, results)
+    columns = result_columns(model, table.cases.ids, table.row_numbers, results)
     if call.query.get("partial"):
         columns["error"] = pa.array(map(reasons(screened.faults).get, range(len(screened.cases.ids))), pa.string())
     source = source_columns(identity.name, identity.version, identity.status)

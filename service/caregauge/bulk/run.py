@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 from caregauge.audit import records
 from caregauge.audit.writer import AuditWriter
@@ -78,7 +77,7 @@ class Run:
             ) from None
 
     def _write(self, output: IO[bytes], rows: Rows, cases: Cases, results: Results, refused: list[int]) -> None:
-        columns = result_columns(self._model, cases.ids, results) | {"row": pa.array(rows.numbers)}
+        columns = result_columns(self._model, cases.ids, rows.numbers, results)
         if refused:
             places = np.delete(np.arange(len(rows.numbers)), refused)
             columns = {name: column.take(places) for name, column in columns.items()}

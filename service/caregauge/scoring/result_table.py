@@ -5,6 +5,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from marshmallow import fields
 
@@ -21,15 +22,17 @@ _FIELD_TYPES = {
 }
 
 
-def result_columns(model: Model, ids: Sequence[str | None], results: Results) -> dict[str, pa.Array]:
-    """The names and types depend on the model alone. A case with a fault has only its id."""
+def result_columns(
+    model: Model, ids: Sequence[str | None], row_numbers: np.ndarray, results: Results
+) -> dict[str, pa.Array]:
+    """The names and types depend on the model alone. A case with a fault has only its id and row."""
     columns = {"id": pa.array(ids, pa.string())}
     names = ["probability"] if model.two_classes else [f"probability_{name}" for name in model.classes]
     for name, column in zip(names, results.probabilities.reshape(-1, len(names)).T, strict=True):
         columns[name] = pa.array(column, from_pandas=True)  # NaN becomes null
     for name, values in results.columns.items():
         columns |= _flattened(model, name, values)
-    return columns
+    return columns | {"row": pa.array(row_numbers, pa.int64())}
 
 
 def source_columns(name: str, version: int, status: str) -> dict[str, str]:
