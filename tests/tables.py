@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
+import xlsxwriter
 
 
 def as_csv(frame, **options):
@@ -39,6 +40,19 @@ def as_spss(frame, **options):
     with tempfile.TemporaryDirectory() as folder:
         pyreadstat.write_sav(frame, Path(folder, "table.sav"), **options)
         return Path(folder, "table.sav").read_bytes()
+
+
+def word_after_1499_numbers(form, answers, name):
+    """As `csv` or `xlsx`. The workbook's numbers are number cells, from which a reader might guess the type."""
+    rows = [list(answers), *[list(answers.values())] * 1499, list((answers | {name: "unknown"}).values())]
+    if form == "csv":
+        return "\n".join(",".join(map(str, row)) for row in rows).encode()
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+    return stream.getvalue()
 
 
 FORMATS = {
