@@ -24,6 +24,7 @@ class KeyRing:
         self._keys = Keys(home)
         self._by_digest: dict[str, Key] = {}
         self._stamp: object = None
+        self._failure = ""
         self._lock = threading.Lock()
 
     def refresh(self) -> None:
@@ -32,13 +33,15 @@ class KeyRing:
             with self._lock:
                 found = self._keys.path.stat()
                 if self._stamp != (stamp := (found.st_ino, found.st_ctime_ns)):
-                    self._stamp = stamp
                     self._by_digest = {key.digest: key for key in self._keys.all() if key.revoked is None}
+                    self._stamp, self._failure = stamp, ""
         except FileNotFoundError:
             self._by_digest, self._stamp = {}, None
         except (CareGaugeError, OSError) as error:
-            self._by_digest = {}
-            _log.error("keys_unreadable", extra={"detail": str(error)})
+            self._by_digest, self._stamp = {}, None  # The failure may pass with no change to the file.
+            if self._failure != str(error):
+                self._failure = str(error)
+                _log.error("keys_unreadable", extra={"detail": self._failure})
 
     def identify(self, headers: Mapping[bytes, bytes]) -> Key | None:
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")

@@ -8,15 +8,17 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from caregauge.audit.records import ModelIdentity
-from caregauge.errors import CareGaugeError
 from caregauge.scoring.model import Model
 from caregauge.store.history import History
+from caregauge.store.signing import Untrusted
 from caregauge.store.store import HISTORY, Store
 from caregauge.store.version import MANIFEST, Version
 
@@ -51,6 +53,8 @@ class Entry(NamedTuple):
 @dataclass
 class _Load:
     model: Future[Model]
+    digest: str
+    """A store that is restored or swapped can give the same number to another version."""
     stamp: Stamp
     started: float = field(default_factory=time.monotonic)
     last_wanted: float = field(default_factory=time.monotonic)
@@ -74,10 +78,13 @@ class Catalog:
     def load(self, version: Version) -> Future[Model]:
         key = version.name, version.number
         load = self._loads.get(key)
-        if load is None:
+        if load is None or load.digest != version.digest:
             with self._lock:
-                load = self._loads.get(key) or self._start_loading(version)
-                self._loads = {**self._loads, key: load}
+                load = self._loads.get(key)
+                if load is None or load.digest != version.digest:
+                    load = self._start_loading(version)
+                    self._loads = {**self._loads, key: load}
+                    self._replacements.pop(key, None)
         load.last_wanted = time.monotonic()
         return load.model
 
@@ -96,6 +103,8 @@ class Catalog:
         """Returns once the released versions have loaded or failed."""
         while self.refresh():
             wait([load.model for load in self._loads.values()])
+        if not self.entries:
+            _log.warning("store_empty", extra={"detail": f"{self.store.root} has no models. Check CAREGAUGE_STORE."})
 
     def refresh(self) -> bool:
         """Catch up with the store. True while a version that should serve is still loading."""
@@ -119,24 +128,40 @@ class Catalog:
             self._review_loads()
 
     def _entry(self, name: str, trust: Stamp) -> Entry:
-        folder, numbers, known = self.store.root / name, self.store.numbers(name), self.entries.get(name)
+        """Whatever is wrong with one model must not keep the others' changes from arriving."""
+        folder, known = self.store.root / name, self.entries.get(name)
+        numbers = list(known.releases) if known else []
+        with suppress(OSError):  # Reading the history fails too, and reports it.
+            numbers = self.store.numbers(name)
         stamp = trust + _stamp(f"{folder}/{HISTORY}", *(f"{folder}/{number}/{MANIFEST}" for number in numbers))
-        if known and known.stamp == stamp:
-            return known
+        unchanged = known if known and known.stamp == stamp else None
+        if unchanged and unchanged.history_verifies and all(unchanged.releases.values()):
+            return unchanged
+        # A read can fail for a moment with no file changing, so what failed is tried again, but logged only once.
+        report = _log.debug if unchanged else _log.error
+        history, verifies = known.history if known else None, False
         try:
-            history, verifies = self.store.history(name), True
-        except CareGaugeError as error:
-            _log.error("history_refused", extra={"model": name, "detail": str(error)})
-            history, verifies = known.history if known else None, False  # type: ignore[assignment]
-        return Entry(history, {number: self._release(name, number, history) for number in numbers}, verifies, stamp)
+            history, verifies = self._history(name, history), True
+        except Exception as error:
+            report("history_refused", extra={"model": name, "detail": str(error)})
+        opened = unchanged.releases if unchanged and unchanged.history == history else {}
+        releases = {number: opened.get(number) or self._release(name, number, history, report) for number in numbers}
+        entry = Entry(history, releases, verifies, stamp)
+        return unchanged if unchanged and entry == unchanged else entry
 
-    def _release(self, name: str, number: int, history: History | None) -> Release | None:
+    def _history(self, name: str, known: History | None) -> History:
+        history = self.store.history(name)
+        if known and known.events and not history.events:  # Taking it as empty would end every suspension.
+            raise Untrusted(f"{self.store.root / name / HISTORY} is missing.")
+        return history
+
+    def _release(self, name: str, number: int, history: History | None, report: Callable[..., None]) -> Release | None:
         if history is None:
             return None
         try:
             version = self.store.open(name, number)
-        except CareGaugeError as error:
-            _log.error("load_failed", extra={"model": name, "version": number, "detail": str(error)})
+        except Exception as error:
+            report("load_failed", extra={"model": name, "version": number, "detail": str(error)})
             return None
         identity = ModelIdentity(name, number, history.status(version), version.digest)
         return Release(version, identity, history.is_suspended(number))
@@ -162,7 +187,7 @@ class Catalog:
         for key, load in self._loads.items():
             entry = self.entries.get(key[0])
             release = entry.releases.get(key[1]) if entry else None
-            if release is None:
+            if release is None or release.version.digest != load.digest:
                 self._replacements.pop(key, None)
                 continue
             replacement = self._replacements.get(key)
@@ -181,7 +206,7 @@ class Catalog:
 
     def _start_loading(self, version: Version) -> _Load:
         stamp = _stamp(*_files_in(version.folder))
-        return _Load(self._loader.submit(_load, version), stamp)
+        return _Load(self._loader.submit(_load, version), version.digest, stamp)
 
 
 def _load(version: Version) -> Model:

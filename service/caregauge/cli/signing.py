@@ -18,6 +18,9 @@ def list_keys() -> None:
     print_table(
         ("id", "signs here"), [(key, "yes" if key == signer.own_key_id() else "") for key in signer.trusted_keys()]
     )
+    for path, key in signer.trusted_files().items():
+        if key is None:
+            tell(f"{path} is not a readable Ed25519 public key, and is ignored.")
 
 
 @commands.command()
@@ -51,5 +54,7 @@ def retire(
     """Stop trusting a key."""
     from caregauge.store import rotation
 
-    count = rotation.retire(open_store(), key, sign_again, who(by), reason)
+    store = open_store()
+    count = rotation.retire(store, key, sign_again, who(by), reason)
     tell(f"Retired {key}. The {count} files that it signed {'are signed again' if sign_again else 'no longer load'}.")
+    tell(f"To read a backup that it signed: caregauge signing trust {rotation.retired_file(store, key)}")

@@ -35,6 +35,8 @@ def retire(store: Store, retired: str, sign_again: bool, by: str, reason: str) -
             raise CareGaugeError(f"No trusted key has the id {retired!r}. `caregauge signing list` shows them.")
         if retired == signer.own_key_id():
             raise CareGaugeError("That key is the one that signs. Run `caregauge signing rotate` first.")
+        if sign_again and not store.names():
+            raise CareGaugeError(f"{store.root} has no models to sign again. Set CAREGAUGE_STORE, or --no-sign-again.")
         documents = {}
         for path in [*store.root.glob(f"*/{HISTORY}"), *store.root.glob(f"*/*/{MANIFEST}")]:
             try:
@@ -46,10 +48,15 @@ def retire(store: Store, retired: str, sign_again: bool, by: str, reason: str) -
         for path, document in documents.items() if sign_again else ():
             disk.replace_file(path, signer.seal(document), 0o444)
         _note(store, "retire", retired, by, reason)
-        for path in signer.home.trusted.glob("*.pem"):
-            if key_id(read_public_key(path)) == retired:
-                path.unlink()
+        # The file is kept, since backups and other stores that it signed can be read only by trusting it again.
+        for path, key in signer.trusted_files().items():
+            if key and key_id(key) == retired:
+                path.replace(retired_file(store, retired))
     return len(documents)
+
+
+def retired_file(store: Store, key: str) -> Path:
+    return store.signer.home.trusted / f"{key}.retired"
 
 
 def _note(store: Store, action: str, key: str, by: str, reason: str) -> None:

@@ -2,10 +2,11 @@
 
 import hashlib
 import hmac
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from cryptography.exceptions import InvalidSignature
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
@@ -58,7 +59,15 @@ class Signer:
         return document, envelope.key
 
     def trusted_keys(self) -> dict[str, Ed25519PublicKey]:
-        return {key_id(key): key for key in map(read_public_key, self.home.trusted.glob("*.pem"))}
+        return {key_id(key): key for key in self.trusted_files().values() if key}
+
+    def trusted_files(self) -> dict[Path, Ed25519PublicKey | None]:
+        """None for a file that holds no key. It vouches for nothing, but must not stop the other keys."""
+        found: dict[Path, Ed25519PublicKey | None] = dict.fromkeys(sorted(self.home.trusted.glob("*.pem")))
+        for path in found:
+            with suppress(Untrusted, OSError):
+                found[path] = read_public_key(path)
+        return found
 
     def own_key_id(self) -> str | None:
         return key_id(self.private_key().public_key()) if self._private_path.exists() else None
@@ -97,7 +106,7 @@ class Signer:
 
     def _first_key(self) -> None:
         # A serving host that made itself a key could approve and release whatever it liked.
-        if self.trusted_keys():
+        if self.trusted_files():
             raise CareGaugeError(
                 f"There is no signing key in {self.home.signing}. Run this where the key is kept, "
                 "or make this machine a signer with `caregauge signing rotate`."
@@ -108,7 +117,7 @@ class Signer:
 def read_public_key(path: Path) -> Ed25519PublicKey:
     try:
         key = serialization.load_pem_public_key(path.read_bytes())
-    except ValueError:
+    except (ValueError, UnsupportedAlgorithm):
         key = None
     if not isinstance(key, Ed25519PublicKey):
         raise Untrusted(f"{path} is not an Ed25519 public key.")

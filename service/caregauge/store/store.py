@@ -37,7 +37,7 @@ class Store:
         return cls(Path(os.environ.get("CAREGAUGE_STORE") or "model_store").absolute(), Home.from_environment())
 
     def names(self) -> list[str]:
-        return sorted(name for name in _entries(self.root) if self.numbers(name))
+        return sorted(name for name in _entries(self.root) if self._is_model(name))
 
     def numbers(self, name: str) -> list[int]:
         entries = _entries(self.root / name) if re.match(NAME_PATTERN, name) else []
@@ -124,6 +124,12 @@ class Store:
             yield staging
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+    def _is_model(self, name: str) -> bool:
+        try:
+            return bool(self.numbers(name))
+        except OSError:  # It is listed, so that opening it says what is wrong.
+            return True
 
     def _numbers_of_known(self, name: str) -> list[int]:
         numbers = self.numbers(name)
