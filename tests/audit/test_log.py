@@ -123,6 +123,13 @@ def test_pruning_leaves_the_rest_verifiable_and_excuses_no_later_loss(aged):
     assert "is missing" in verdict(aged.home).faults[0]
 
 
+def test_pruning_spares_other_files_and_its_own_record_troubles_no_search(aged):
+    (saved := aged.home.audit / "2020-inquiry.jsonl").touch()
+    aged.run("audit", "prune", "--reason", "request_id")
+    assert saved.exists()
+    assert len(found(aged, "--since", "0300-01-01", "--until", "9999-12-31")) == 2
+
+
 def test_months_are_calendar_months():
     assert retention.months_before(datetime(2027, 3, 31), 13) == datetime(2026, 2, 28)
 
@@ -135,6 +142,7 @@ def test_search_finds_scores_by_case_key_version_and_time(aged):
     assert requests("--model", "care", "--version", "2") == ["2", "3"]
     assert requests("--key", "key-1", "--case", "B") == ["1", "3"]
     assert requests("--since", day, "--until", day) == ["2"]
+    assert "before --until" in aged.run("audit", "search", "--since", NOW, "--until", day, succeeds=False).stderr
     (only,) = found(aged, "--case", "A-1")
     assert (only["scoring"]["case_ids"], only["scoring"]["probabilities"]) == (["A-1"], [0.1])
 

@@ -18,6 +18,8 @@ def test_later_outcomes_and_decisions_are_joined_to_the_logged_scores(installati
         def score(cases):
             return server.client.post("/score?model=care&version=1", json={"cases": cases}).json()["results"]
 
+        known = [{"id": case, "answers": GIRL, "outcome": index % 2} for index, case in enumerate(ids)]
+        server.client.post("/calibration?model=care&version=1", json={"cases": known}).raise_for_status()
         results = score([{"id": case, "answers": row} for case, row in zip(ids[:390], rows, strict=False)])
         score([{"id": "0007", "answers": GIRL}, {"id": "395", "answers": GIRL}])
         risks = np.array([result["probability"] for result in results])

@@ -1,12 +1,16 @@
 """Deletes audit files that are past their retention period."""
 
 import calendar
+import re
 from datetime import datetime
 
 from caregauge.audit.reader import lines
 from caregauge.audit.records import now
 from caregauge.audit.writer import AuditWriter, day_of, log_files
 from caregauge.home import Home
+
+_OWN_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{8}\.jsonl")
+"""Any other file is somebody's own, such as a saved search, and its name says nothing of its age."""
 
 
 def months_before(moment: datetime, months: int) -> datetime:
@@ -17,7 +21,7 @@ def months_before(moment: datetime, months: int) -> datetime:
 def prune(home: Home, months: int, by: str, reason: str) -> tuple[int, list[str]]:
     """The number of files deleted, and those among them that did not verify. Both go on record first."""
     before = day_of(months_before(now(), months))
-    expired = [path for path in log_files(home.audit) if path.name < before]
+    expired = [path for path in log_files(home.audit) if _OWN_NAME.fullmatch(path.name) and path.name < before]
     if not expired:
         return 0, []
     writer = AuditWriter(home)

@@ -31,8 +31,8 @@ class Filter:
 
     def texts(self) -> list[bytes]:
         """What a matching line must contain, which spares decoding most of the others."""
-        wanted = ("request_id", self.case, self.key, self.model, self.event, self.request_id)
-        return [msgspec.json.encode(text) for text in wanted if text is not None]
+        wanted = (self.case, self.key, self.model, self.event, self.request_id)
+        return [b'"request_id":', *(msgspec.json.encode(text) for text in wanted if text is not None)]
 
     def match(self, record: Record) -> Record | None:
         """With `case`, the record is narrowed to that case, since the rest of its batch concerns other people."""

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer(help="Verify, search and prune the audit log, and join outcomes to it.", no_args_is_help=True)
 
+_EARLIEST, _LATEST = datetime(1000, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+
 
 @commands.command()
 def verify(
@@ -55,7 +57,7 @@ def search(
     key: Annotated[str | None, typer.Option(help="A key's name.")] = None,
     model: Annotated[str | None, typer.Option(help="A model's name.")] = None,
     version: Annotated[int | None, typer.Option(help="A version's number.")] = None,
-    event: Annotated[Literal["score", "explain", "denied"] | None, typer.Option()] = None,
+    event: Annotated[Literal["score", "explain", "calibration", "denied"] | None, typer.Option()] = None,
     request_id: Annotated[str | None, typer.Option()] = None,
     since: Annotated[str | None, typer.Option(help="An ISO date or time, in UTC unless it says otherwise.")] = None,
     until: Annotated[str | None, typer.Option(help="The same. A date includes that whole day.")] = None,
@@ -64,8 +66,14 @@ def search(
     from caregauge.audit.search import Filter
 
     wanted = Filter(case, key, model, version, event, request_id, _moment(since), _moment(until, end_of_day=True))
+    if wanted.since and wanted.until and wanted.since >= wanted.until:
+        raise CareGaugeError("--since must be before --until.")
+    count = 0
     for record in _records(wanted):
         sys.stdout.buffer.write(msgspec.json.encode(record) + b"\n")
+        count += 1
+    sys.stdout.flush()
+    tell(f"Records that match: {count:,}.")
 
 
 @commands.command()
@@ -129,5 +137,6 @@ def _moment(text: str | None, end_of_day: bool = False) -> datetime | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise CareGaugeError(f"Write {text!r} as 2027-01-31 or 2027-01-31T14:30:00Z.") from None
-    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    # Nothing is logged beyond these years, where dates would overflow or no longer sort as text.
+    moment = min(max(moment if moment.tzinfo else moment.replace(tzinfo=UTC), _EARLIEST), _LATEST)
     return moment + timedelta(days=1) if end_of_day and len(text) <= len("2027-01-31") else moment

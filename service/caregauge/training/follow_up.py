@@ -42,7 +42,8 @@ def follow_up(
 
     logged: dict[int, Any] = {}
     for record in records:
-        if record.scoring and record.scoring.model.digest == version.digest:
+        # A calibration request is an analyst's, made with the outcome known. No professional saw its scores.
+        if record.event != "calibration" and record.scoring and record.scoring.model.digest == version.digest:
             for case, given in zip(record.scoring.case_ids, record.scoring.probabilities, strict=True):
                 row = rows.get((case or "").strip())
                 was_scored = (given[0] if isinstance(given, list) else given) is not None
