@@ -9,6 +9,8 @@ RUN /opt/caregauge/bin/pip install --no-cache-dir --no-deps . \
     && /opt/caregauge/bin/pip check
 
 FROM python:3.11-slim-bookworm
+# The base image has no bytecode for the standard library, and a read-only container could never keep any.
+RUN python -m compileall -q -x '/(test|tests|lib2to3|site-packages)/' "$(python -c 'import os; print(os.path.dirname(os.__file__))')"
 # A new volume takes its owner and mode from the folder that it is mounted on.
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp caregauge \
     && install -d -o caregauge -g caregauge -m 700 /srv/store /srv/home /srv/home/signing /srv/home/trusted \
@@ -16,6 +18,7 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp caregauge 
     && install -d -o caregauge -g caregauge -m 755 /srv/secrets/prometheus /srv/secrets/grafana
 COPY --from=build /opt/caregauge /opt/caregauge
 COPY deploy/first_run.py /opt/caregauge/first_run.py
+# Numba compiles for the processor that it runs on, so its cache cannot be filled here. /tmp must be writable.
 ENV PATH=/opt/caregauge/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     NUMBA_CACHE_DIR=/tmp/numba \

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -18,6 +20,7 @@ from caregauge.scoring.recipe import Recipe, convert
 from caregauge.store.keys import SCOPES, Keys
 from caregauge.store.releases import Releases
 from caregauge.store.store import Store
+from tests.real_data import skip_outside_ci
 
 COMMAND = str(Path(sys.executable).with_name("caregauge"))
 
@@ -29,6 +32,16 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.05)
     return result
+
+
+def program(name):
+    """Debian keeps servers in /usr/sbin, which is not on an ordinary user's path."""
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin") or skip_outside_ci(f"{name} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 class Installation:

@@ -1,13 +1,11 @@
 """Sending traffic, and reading what `/metrics` says of it."""
 
 import itertools
-import shutil
 
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.cohort import cohort
 from tests.installation import eventually
-from tests.real_data import skip_outside_ci
 
 _numbers = itertools.count()
 
@@ -55,7 +53,3 @@ def send(server, answers, model="care", **query):
     )
     scrape_until(server, lambda metrics: metrics.total("cases_total", model=model) >= before + len(cases))
     return reply
-
-
-def program(name):
-    return shutil.which(name) or skip_outside_ci(f"{name} is not installed")

@@ -1,7 +1,5 @@
 """What a running service does when releases change, and when processes, disks and callers misbehave."""
 
-import datetime
-import ipaddress
 import itertools
 import json
 import os
@@ -9,11 +7,9 @@ import resource
 import shutil
 import signal
 import socket
-import ssl
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -21,11 +17,9 @@ import httpx
 import psutil
 import pytest
 import yaml
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from caregauge.store.keys import Keys
+from tests.certificates import write_certificate
 from tests.cohort import GIRL, cohort, recipe
 from tests.installation import COMMAND, Installation, eventually
 
@@ -101,8 +95,10 @@ def test_releases_reach_every_worker_and_a_restarted_one(site):
         on_every_worker(server, lambda: state() == ([True, False], 200, 1, "model_suspended"))
         site.run("suspend", "care")
         on_every_worker(server, lambda: state() == ([False, False], 200, "model_suspended", "model_suspended"))
-        site.run("resume", "care")
-        site.releases.resume("care", 2)
+        site.releases.suspend("care", 1)
+        assert "until `caregauge resume care 1`" in site.run("resume", "care").stderr
+        for number in (1, 2):
+            site.releases.resume("care", number)
         on_every_worker(server, lambda: state() == ([True, True], 200, 1, 2))
 
         site.run("keys", "revoke", "key-1")
@@ -127,6 +123,7 @@ def test_the_old_version_serves_on_when_the_new_one_is_truncated_or_foreign(site
     folder = site.store.root / "care" / "2"
     (folder / "parameters.json").chmod(0o644)
     os.truncate(folder / "parameters.json", 40)
+    assert [one["status"] for one in json.loads(site.run("models", "--json").stdout)] == ["research", "untrusted"]
     with site.serve() as server:
         assert (version_served(server), version_served(server, version=2)) == (1, "model_unavailable")
         shutil.rmtree(folder)
@@ -237,13 +234,31 @@ def test_without_a_place_for_the_audit_record_callers_get_503_until_there_is_one
     assert site.run("audit", "verify").stdout.startswith("3 records")
 
 
-def test_stalled_callers_hold_up_nobody_and_are_cut_off(site):
-    with site.serve(CAREGAUGE_DEADLINE_SECONDS=3) as server, ExitStack() as sockets:
-        openings = [b"", b"POST /sco", head(server, 500) + b"{", head(server, len(BODY)) + BODY + b"\r\n" + b"GET"]
+@contextmanager
+def stalled_connections(server):
+    openings = [b"", b"POST /sco", head(server, 500) + b"{", head(server, len(BODY)) + BODY + b"\r\n" + b"GET"]
+    with ExitStack() as sockets:
         stalled = [sockets.enter_context(socket.create_connection(("127.0.0.1", server.port), 60)) for _ in range(200)]
         for connection, opening in zip(stalled, itertools.cycle(openings)):
             connection.sendall(opening)
-        assert version_served(server) == 1
+        yield stalled
+
+
+def test_stalled_callers_hold_up_nobody_even_under_a_low_limit_of_open_files(site):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (150, limits[1]))  # The server inherits it.
+        try:
+            server = stack.enter_context(site.serve(CAREGAUGE_DEADLINE_SECONDS=3600))
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+        with stalled_connections(server):
+            assert version_served(server) == 1
+            assert len(psutil.Process(server.worker_ids()[0]).net_connections()) > 200
+
+
+def test_stalled_callers_are_cut_off(site):
+    with site.serve(CAREGAUGE_DEADLINE_SECONDS=1) as server, stalled_connections(server) as stalled:
         for connection in stalled:
             with suppress(ConnectionResetError):
                 while connection.recv(4096):  # A timeout here fails the test.
@@ -251,7 +266,7 @@ def test_stalled_callers_hold_up_nobody_and_are_cut_off(site):
 
 
 @linux_only
-def test_huge_and_deep_requests_are_refused_under_a_memory_cap(site):
+def test_huge_deep_and_over_rate_requests_are_refused_under_a_memory_cap(site):
     size, wrap = 30 * 2**20, b'{"cases":[{"answers":{"sex":%s}}]}'
     bodies = {
         "body_too_large": b" " * (2**25 + 1),
@@ -266,6 +281,10 @@ def test_huge_and_deep_requests_are_refused_under_a_memory_cap(site):
         for code, body in bodies.items():
             reply = server.client.post("/score?model=care", content=body, headers={"Content-Type": "application/json"})
             assert reply.json()["code"] == code
+        slow = {"Content-Type": "application/json", "Authorization": f"Bearer {site.key(rate=0.001)}"}
+        sent = [BODY, *[bodies["invalid_cases"]] * 3]
+        replies = [server.client.post("/score?model=care", content=body, headers=slow) for body in sent]
+        assert [reply.status_code for reply in replies] == [200, 429, 429, 429]
         with socket.create_connection(("127.0.0.1", server.port), 30) as connection:
             connection.sendall(b"GET /health/live HTTP/1.1\r\nX-Long: " + b"x" * 40_000)
             assert connection.recv(100).startswith(b"HTTP/1.1 400")
@@ -296,18 +315,13 @@ def test_side_processes_end_with_their_worker(site):
 
 
 def test_tls(site):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
-    start = datetime.datetime.fromtimestamp(time.time() - 60, datetime.UTC)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, start, start + datetime.timedelta(1))
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    certificate = (
-        builder.add_extension(address, False).sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+    write_certificate(site.folder, b"secret")
+    refused = site.run(
+        "serve", "--bind", "127.0.0.1:0", "--tls-cert", "cert.pem", "--tls-key", "key.pem", succeeds=False
     )
-    (site.folder / "cert.pem").write_bytes(certificate)
-    pem = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (site.folder / "key.pem").write_bytes(pem)
+    assert "has a password" in refused.stderr
+    trusting = write_certificate(site.folder)
     with site.serve("--tls-cert", "cert.pem", "--tls-key", "key.pem") as server:
-        trusting = ssl.create_default_context(cadata=certificate.decode())
         with httpx.Client(
             base_url=server.url, headers=server.client.headers, verify=trusting, trust_env=False
         ) as client:

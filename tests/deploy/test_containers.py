@@ -1,6 +1,5 @@
 """What can be checked of the containers without an engine."""
 
-import json
 import re
 import subprocess
 import sys
@@ -11,7 +10,6 @@ import yaml
 
 from caregauge.store.keys import Keys
 from tests.cohort import GIRL, cohort, recipe
-from tests.metrics import program
 
 ROOT = Path(__file__).parents[2]
 HOME = "/srv/home"
@@ -19,29 +17,33 @@ HOME = "/srv/home"
 
 @pytest.fixture(scope="module")
 def services():
-    command = [program("docker-compose"), "config", "--format", "json"]
-    return json.loads(subprocess.run(command, cwd=ROOT, capture_output=True, check=True, timeout=60).stdout)["services"]
+    return yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+
+
+def mounts(service):
+    """Each one's source, target, and whether it can be written."""
+    return [(*volume.split(":")[:2], not volume.endswith(":ro")) for volume in service["volumes"]]
 
 
 def test_compose_publishes_on_loopback_from_read_only_containers_with_no_password_in_it(services):
-    assert [port["host_ip"] for one in services.values() for port in one.get("ports", [])] == ["127.0.0.1"] * 3
+    assert [port.partition(":")[0] for one in services.values() for port in one.get("ports", [])] == ["127.0.0.1"] * 3
     assert all(one["read_only"] and one["cap_drop"] == ["ALL"] and "user" not in one for one in services.values())
     assert re.findall(r"^USER (\d+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["10001"]
     secrets = [name for one in services.values() for name in one.get("environment", {}) if "PASSWORD" in name]
     assert secrets == ["GF_SECURITY_ADMIN_PASSWORD__FILE"]
-    binds = [mount for one in services.values() for mount in one["volumes"] if mount["type"] == "bind"]
-    assert all(Path(mount["source"]).is_dir() and mount["read_only"] for mount in binds)
+    binds = [mount for one in services.values() for mount in mounts(one) if mount[0].startswith(".")]
+    assert binds and all((ROOT / source).is_dir() and not writable for source, _, writable in binds)
 
 
 def test_the_service_can_write_only_its_audit_log_and_has_no_signing_key(services):
-    writable = {mount["target"]: not mount.get("read_only") for mount in services["caregauge"]["volumes"]}
+    writable = {target: writable for _, target, writable in mounts(services["caregauge"])}
     parts = {f"{HOME}/{part}": part == "audit" for part in ("trusted", "keys", "audit-key", "audit")}
     assert writable == {"/srv/store": False, **parts}
 
 
 def test_every_volume_of_the_image_belongs_to_its_user(services):
     made = set(re.findall(r"/srv/\S+", (ROOT / "Dockerfile").read_text().partition("useradd")[2].partition("COPY")[0]))
-    assert {mount["target"] for mount in services["setup"]["volumes"]} <= made
+    assert {target for _, target, _ in mounts(services["setup"])} <= made
 
 
 def test_kubernetes_runs_probed_replicas_whose_only_lasting_writes_go_to_the_audit_claim():

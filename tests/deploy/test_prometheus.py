@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +11,8 @@ import httpx
 import yaml
 
 from tests.cohort import GIRL, cohort, recipe
-from tests.installation import eventually
-from tests.metrics import people, program, scrape, scrape_until, send
+from tests.installation import eventually, free_port, program
+from tests.metrics import people, scrape, scrape_until, send
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "deploy" / "prometheus"
@@ -44,8 +43,7 @@ def prometheus(folder, target, key):
     (folder / "key").write_text(f"{key}\n")
     (folder / "prometheus.yml").write_text(yaml.safe_dump(configuration))
     (folder / "alerts.yml").write_text(yaml.safe_dump(alerts))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     options = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
     log = folder / "prometheus.log"
     with log.open("w") as output, httpx.Client(base_url=f"http://{address}", trust_env=False) as client:
@@ -101,6 +99,9 @@ def test_shifted_inputs_alone_raise_the_drift_alert_and_every_dashboard_query_ha
         dashboard = json.loads((ROOT / "deploy" / "grafana" / "dashboards" / "caregauge.json").read_text())
         expressions = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])]
         assert len(expressions) > 20
+        (variable,) = dashboard["templating"]["list"]
+        series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
+        assert {one["metric"][label] for one in query(series)} == {"care"}
         for expression in expressions:
             filled = expression.replace("$model", ".+").replace("$__rate_interval", "1m").replace("$__range", "6h")
             assert any(math.isfinite(float(one["value"][1])) for one in query(filled)), expression

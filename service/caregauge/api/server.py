@@ -1,18 +1,21 @@
 """Runs the service under gunicorn. The master loads no model and no numeric library: workers do, after the fork."""
 
+import fcntl
 import gc
 import ipaddress
 import itertools
 import logging
 import os
+import resource
 import shutil
 import socket
 import ssl
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from gunicorn.app.base import BaseApplication
 
@@ -23,6 +26,7 @@ KEEP_ALIVE_SECONDS = 75
 """Longer than common proxies keep an idle connection, so that they never reuse one that is being closed."""
 WORKER_SILENCE_SECONDS = 120
 """Covers loading every released version, with any compiling, before a new worker first reports."""
+OPEN_FILES = 2**16
 
 
 @dataclass(frozen=True)
@@ -52,13 +56,18 @@ def listen(options: Options) -> socket.socket:
         )
     if options.certificate:
         try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(options.certificate, options.private_key)
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(options.certificate, options.private_key, _refuse_password)
         except OSError as error:
             raise CareGaugeError(f"The TLS certificate and key cannot be used: {error}") from None
     try:
         return socket.create_server((host, number), family=socket.AF_INET6 if address.version == 6 else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise CareGaugeError(f"Cannot listen on {options.bind}: {error}. Choose another with --bind.") from None
+
+
+def _refuse_password() -> NoReturn:
+    raise CareGaugeError("The TLS key has a password, which a restarted worker could not ask for. Remove it.")
 
 
 def address_of(listener: socket.socket, options: Options) -> str:
@@ -71,6 +80,9 @@ class Server(BaseApplication):
         self._options = options
         self._descriptor = listener.detach()
         self._runtime_folder = Path(tempfile.mkdtemp(prefix="caregauge-"))
+        # systemd clears out old temporary files, except in a folder that is locked.
+        fcntl.flock(os.open(self._runtime_folder, os.O_RDONLY), fcntl.LOCK_SH)
+        _allow_more_files()
         self._slot = 0
         super().__init__()
 
@@ -119,6 +131,13 @@ class Server(BaseApplication):
 
     def _clean_up(self, arbiter: Any) -> None:
         shutil.rmtree(self._runtime_folder, ignore_errors=True)
+
+
+def _allow_more_files() -> None:
+    """Under the usual limit of 1,024, idle connections could leave no descriptor for the store or the audit log."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, OPEN_FILES)), most))
 
 
 def _log_as_json(arbiter: Any) -> None:

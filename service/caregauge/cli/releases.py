@@ -41,6 +41,7 @@ def promote(
     """Make a version the one that callers get by default."""
     releases(by, reason).promote(name, version, allow_breaking)
     tell(f"Promoted {name} version {version}.")
+    _tell_if_suspended(name)
 
 
 @commands.command()
@@ -48,6 +49,7 @@ def rollback(name: Name, by: By = None, reason: Reason = "") -> None:
     """Undo the last promotion."""
     version, refusals = releases(by, reason).rollback(name)
     tell(f"Rolled back to {version}." + (f" Callers may notice: {'; '.join(refusals)}." if refusals else ""))
+    _tell_if_suspended(name)
 
 
 @commands.command()
@@ -62,6 +64,7 @@ def resume(name: Name, version: NumberOrAll = None, by: By = None, reason: Reaso
     """End a suspension."""
     releases(by, reason).resume(name, version)
     tell(f"Resumed {name}{f' version {version}' if version else ''}.")
+    _tell_if_suspended(name)
 
 
 @commands.command()
@@ -102,9 +105,17 @@ def history(name: Name, as_json: AsJson = False) -> None:
         print_table(("time", "action", "version", "by", "reason"), rows)
 
 
+def _tell_if_suspended(name: str) -> None:
+    past = open_store().history(name)
+    if past.promoted and past.is_suspended(past.promoted):
+        what = name if None in past.suspensions() else f"{name} {past.promoted}"
+        tell(f"Callers still get no scores, until `caregauge resume {what}`.")
+
+
 def _listing(store: "Store", name: str, number: int) -> tuple[object, ...]:
     try:
         past, version = store.history(name), store.open(name, number)
+        version.verify_files()
     except CareGaugeError as error:
         return name, number, "", "untrusted", "", str(error)
     marks = {

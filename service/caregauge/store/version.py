@@ -104,6 +104,10 @@ class Version:
                 arrays[int(profile)][array] = self._array(name)
         return [Parameters(*pair) for pair in zip(documents, arrays, strict=True)]
 
+    def verify_files(self) -> None:
+        for name in self.manifest.files:
+            self.read(name)
+
     def load(self) -> Model:
         """The model, once every file has verified and it has reproduced its self-test."""
         for name in self.manifest.files:
