@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from caregauge.cases.arrow_streams import is_flat, plain_batch_starts, text_bytes
+from caregauge.cases.arrow_streams import is_flat, plain_batch_starts, text_bytes, text_lengths
 from caregauge.cases.batch import Cases
 from caregauge.cases.features import Feature
 from caregauge.cases.json_body import LONGEST_ID
@@ -107,17 +107,18 @@ class _Layout:
         if self._texts:
             columns = [_coded(cells, self._texts.get(column)) for column, cells in enumerate(answers.columns)]
             answers = pa.record_batch(columns, names=answers.schema.names)
-        values = answers.to_tensor(null_to_nan=True).to_numpy().astype(float, copy=False)
-        if (values < self._lowest).any() or (values > self._highest).any():
+        by_column = answers.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+        least, most = np.fmin.reduce(by_column, axis=1), np.fmax.reduce(by_column, axis=1)
+        if (least < self._lowest).any() or (most > self._highest).any():
             raise _NotPlain
-        if self._counts and (values[:, self._counts] % 1 > 0).any():
+        if self._counts and (by_column[self._counts] > np.floor(by_column[self._counts])).any():
             raise _NotPlain
+        values = by_column.T.astype(float, order="C")
         if len(self._lookup_starts):
             gap = len(self._lookup) - 1
             codes = self._lookup.take(np.fmin(values[:, self._recoded] + self._lookup_starts, gap).astype(np.intp))
             if np.isinf(codes).any():
                 raise _NotPlain
-            values = np.require(values, requirements="W")
             values[:, self._recoded] = codes
         if len(self._features) < self._width:
             given, values = values, np.full((len(values), self._width), np.nan)
@@ -149,9 +150,13 @@ def _coded(cells: pa.Array, levels: pa.Array | None) -> pa.Array:
 
 
 def _ids(cells: pa.Array) -> list[str | None]:
+    """Only ids that need no trimming."""
     cells.validate(full=True)
-    lengths = pc.binary_length(cells)
-    extremes = pc.min_max(lengths).as_py()
-    if extremes["min"] == 0 or (extremes["max"] or 0) > LONGEST_ID or not pc.utf8_trim_whitespace(cells).equals(cells):
+    ids = cells.to_numpy(zero_copy_only=False).tolist()
+    lengths = text_lengths(cells)
+    if lengths.max() > LONGEST_ID or (not lengths.all() and "" in ids):
         raise _NotPlain
-    return cells.to_numpy(zero_copy_only=False).tolist()
+    characters = np.frombuffer(cells.buffers()[2] or b"", np.int8)  # signed, so that what is not ASCII is below a space
+    if characters.min(initial=127) <= ord(" ") and any(text != text.strip() for text in filter(None, ids)):
+        raise _NotPlain
+    return ids

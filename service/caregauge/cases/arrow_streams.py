@@ -60,12 +60,12 @@ def is_text(kind: pa.DataType) -> bool:
 def text_bytes(column: pa.Array) -> int:
     """At most this many once each row holds its own copy. Views and dictionaries let rows share one long text."""
     if types.is_dictionary(column.type):
-        lengths = _text_lengths(column.dictionary)
+        lengths = text_lengths(column.dictionary)
         return int(lengths.sum()) + int(lengths.max(initial=0)) * len(column)
-    return int(_text_lengths(column).sum())
+    return int(text_lengths(column).sum())
 
 
-def _text_lengths(column: pa.Array) -> np.ndarray:
+def text_lengths(column: pa.Array) -> np.ndarray:
     if not len(column) or not is_text(column.type):
         return np.zeros(0, dtype=int)
     if types.is_string_view(column.type):
