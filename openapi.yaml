@@ -1575,11 +1575,11 @@ components:
       type: object
       properties:
         answer:
+          description: The level's text, or the value.
           type:
           - string
           - number
           - 'null'
-          description: The level's text, or the value.
         bin:
           type: string
           description: For a quantity, the range of values that the likelihoods are for.
@@ -2858,12 +2858,16 @@ components:
           - 'null'
           description: Another score to compare with, on any scale.
         groups:
+          description: This case's subgroups, by name.
           type: object
-          description: This case's subgroups.
           additionalProperties:
             type:
             - string
+            - number
+            - boolean
             - 'null'
+            maxLength: 200
+          maxProperties: 10
       required:
       - answers
       - outcome
@@ -2872,55 +2876,68 @@ components:
       type: object
       properties:
         cutoffs:
-          type: array
-          minItems: 0
-          maxItems: 50
-          description: The rows of the cutoff table.
-          items:
-            type: number
-            minimum: 0.0
-            maximum: 1.0
+          anyOf:
+          - type: array
+            minItems: 0
+            maxItems: 50
+            description: The rows of the cutoff table.
+            items:
+              type: number
+              minimum: 0.0
+              maximum: 1.0
+          - &id004
+            type: 'null'
         cutoff_rule:
-          type: string
-          enum:
-          - above
-          - at_or_above
-          description: Who is referred. By default, above.
-        prevalences:
-          type: array
-          minItems: 0
-          maxItems: 20
-          description: Assumed prevalences, for the predictive values.
-          items:
-            type: number
-            minimum: 0.0
-            maximum: 1.0
-            exclusiveMinimum: 0
-            exclusiveMaximum: 1
-        miss_cost:
-          type: number
-          minimum: 0.0
-          maximum: 1000000.0
-          description: How many false alarms one miss is worth, to name the cheapest cutoff.
-          exclusiveMinimum: 0
-        risk_groups:
-          description: How many quantile groups the calibration table has, or `distinct` for one for each risk.
-          oneOf:
-          - type: integer
-            minimum: 2
-            maximum: 1000
+          anyOf:
           - type: string
             enum:
-            - distinct
+            - above
+            - at_or_above
+            description: Who is referred. By default, above.
+          - *id004
+        prevalences:
+          anyOf:
+          - type: array
+            minItems: 0
+            maxItems: 20
+            description: Assumed prevalences, for the predictive values.
+            items:
+              type: number
+              minimum: 0.0
+              maximum: 1.0
+              exclusiveMinimum: 0
+              exclusiveMaximum: 1
+          - *id004
+        miss_cost:
+          anyOf:
+          - type: number
+            minimum: 0.0
+            maximum: 1000000.0
+            description: How many false alarms one miss is worth, to name the cheapest cutoff.
+            exclusiveMinimum: 0
+          - *id004
+        risk_groups:
+          anyOf:
+          - description: How many quantile groups the calibration table has, or `distinct` for one for each risk.
+            oneOf:
+            - type: integer
+              minimum: 2
+              maximum: 1000
+            - type: string
+              enum:
+              - distinct
+          - *id004
         classes:
-          type: array
-          minItems: 2
-          maxItems: 50
-          description: Without a model, the names of several classes.
-          items:
-            type: string
-            minLength: 1
-            maxLength: 200
+          anyOf:
+          - type: array
+            minItems: 2
+            maxItems: 50
+            description: Without a model, the names of several classes.
+            items:
+              type: string
+              minLength: 1
+              maxLength: 200
+          - *id004
         outcomes:
           type: array
           description: 0 or 1, or the name of one of `classes`.
@@ -2939,34 +2956,40 @@ components:
             items:
               type: number
         risks_b:
-          type: array
-          description: Another model's risks, or an instrument's score on any scale. Null is a gap.
-          items:
-            type:
-            - number
-            - array
-            - 'null'
-            items:
-              type: number
-        groups:
-          description: Each person's subgroup, or several such lists by name.
-          oneOf:
+          anyOf:
           - type: array
+            description: Another model's risks, or an instrument's score on any scale. Null is a gap.
             items:
               type:
-              - string
               - number
-              - boolean
+              - array
               - 'null'
-          - type: object
-            additionalProperties:
-              type: array
+              items:
+                type: number
+          - *id004
+        groups:
+          anyOf:
+          - description: Each person's subgroup, or several such lists by name.
+            oneOf:
+            - type: array
               items:
                 type:
                 - string
                 - number
                 - boolean
                 - 'null'
+                maxLength: 200
+            - type: object
+              additionalProperties:
+                type: array
+                items:
+                  type:
+                  - string
+                  - number
+                  - boolean
+                  - 'null'
+                  maxLength: 200
+          - *id004
         cases:
           type: array
           minItems: 1

@@ -16,7 +16,8 @@ MOST_CLASSES = 50
 LONGEST_LABEL = 200
 
 _OUTCOME_TYPES = ["integer", "boolean", "string"]
-_LABELS = {"type": "array", "items": {"type": ["string", "number", "boolean", "null"]}}
+_LABEL = {"type": ["string", "number", "boolean", "null"], "maxLength": LONGEST_LABEL}
+_LABELS = {"type": "array", "items": _LABEL}
 
 
 def first_message(messages: Any) -> str:
@@ -48,10 +49,17 @@ class _CommaList(fields.String):
 
 
 class _RiskGroups(fields.Raw):
+    def __init__(self, number: type[fields.Float], **options: Any) -> None:
+        super().__init__(**options)
+        self._number = number(validate=validate.Range(2, 1000))
+
     def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> Any:
         if value == "distinct":
             return value
-        return fields.Integer(strict=not isinstance(value, str), validate=validate.Range(2, 1000)).deserialize(value)
+        count = self._number.deserialize(value)
+        if count % 1:
+            raise ValidationError("Must be a whole number.")
+        return int(count)
 
 
 def _name(description: str | None = None) -> fields.String:
@@ -75,10 +83,11 @@ def _options(number: type[fields.Float]) -> dict[str, Any]:
             metadata=about("How many false alarms one miss is worth, to name the cheapest cutoff."),
         ),
         "risk_groups": _RiskGroups(
+            number,
             metadata=about(
                 "How many quantile groups the calibration table has, or `distinct` for one for each risk.",
                 oneOf=[{"type": "integer", "minimum": 2, "maximum": 1000}, {"type": "string", "enum": ["distinct"]}],
-            )
+            ),
         ),
         "classes": _list(_name(), MOST_CLASSES, "Without a model, the names of several classes.", fewest=2),
     }
@@ -115,7 +124,14 @@ def _risks(description: str, allow_none: bool) -> fields.List:
 class LabelledCaseSchema(CaseSchema):
     outcome = fields.Raw(required=True, metadata=about("As in the training data, or 0 or 1.", type=_OUTCOME_TYPES))
     risk_b = fields.Float(allow_none=True, metadata=about("Another score to compare with, on any scale."))
-    groups = fields.Dict(fields.String(), fields.String(allow_none=True), metadata=about("This case's subgroups."))
+    groups = fields.Raw(
+        metadata=about(
+            "This case's subgroups, by name.",
+            type="object",
+            additionalProperties=_LABEL,
+            maxProperties=MOST_GROUP_COLUMNS,
+        )
+    )
 
 
 class CalibrationRequestSchema(OptionsSchema):  # type: ignore[misc, valid-type]

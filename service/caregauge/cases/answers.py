@@ -13,8 +13,8 @@ from caregauge.cases.dates import parse_datetime
 from caregauge.cases.features import UNSEEN, Feature, fold
 
 LONGEST_TEXT = 500
-LARGEST_COUNT = 2**53
-"""Above this a float cannot hold every whole number."""
+LARGEST_COUNT = 2**53 - 1
+"""Above this a float cannot tell a whole number from the next."""
 
 
 class Level(fields.Field[float]):

@@ -30,11 +30,11 @@ def answer_schemas(model: Model) -> Json:
         model.features, _identifiers((one.name for one in model.features), "Feature"), strict=True
     ):
         if feature.has_levels and not (feature.open or feature.extract):
-            schemas[f"{name}Level"] = _enum(_served_levels(model, feature))
+            schemas[f"{name}Level"] = enum_of(_served_levels(model, feature))
             schema = {"$ref": f"#/components/schemas/{name}Level"}
         else:
             schema = _plain(feature)
-        schema = schema if feature.name in always else {"anyOf": [schema, _NULL]}
+        schema = schema if feature.name in always else or_null(schema)
         description = _description(feature, feature.name in model.used)
         properties[feature.name] = schema | ({"description": description} if description else {})
     answers = {
@@ -47,6 +47,10 @@ def answer_schemas(model: Model) -> Json:
     return {"Answers": answers | _by_profile(model, [sorted(names - always) for names in needs]), **schemas}
 
 
+def or_null(schema: Json) -> Json:
+    return {"anyOf": [schema, _NULL]}
+
+
 def _served_levels(model: Model, feature: Feature) -> list[str]:
     if feature.name not in model.recipe.profile_columns:
         return list(feature.levels)
@@ -54,7 +58,7 @@ def _served_levels(model: Model, feature: Feature) -> list[str]:
     return [level for level in feature.levels if level in served]
 
 
-def _enum(levels: list[str]) -> Json:
+def enum_of(levels: list[str]) -> Json:
     """Generators name members after their letters and digits, and fail where `<5` and `>5` then share a name."""
     schema = {"type": "string", "enum": levels}
     is_plain = all(re.fullmatch("[A-Za-z][A-Za-z ]*", level) for level in levels)

@@ -16,11 +16,10 @@ from caregauge.api.call import JSON
 from caregauge.api.dispatch import LONGEST_HEADER
 from caregauge.api.endpoint import ANY_KEY, Content, Endpoint
 from caregauge.api.openapi import examples
+from caregauge.api.openapi.answers import Json, or_null
 from caregauge.api.problems import PROBLEMS, Problem
 from caregauge.api.routes import ENDPOINTS
 from caregauge.api.schemas import LARGEST_NUMBER
-
-Json = dict[str, Any]
 
 _INTRODUCTION = (
     "Explained, calibrated and traceable child-protection risk scores. A score informs a professional's judgement, and "
@@ -55,6 +54,10 @@ def document(endpoints: Iterable[Endpoint] = ENDPOINTS) -> Json:
         path = _PATH_ARGUMENT.sub(r"{\1}", endpoint.path)
         spec.path(path, operations={endpoint.method.lower(): _operation(spec, endpoint)})
     whole = json.loads(json.dumps(spec.to_dict()))  # No two parts are then one object, which YAML would alias.
+    # Written this way, and not as a nullable enum, generators make one class of each.
+    if request := whole["components"]["schemas"].get("CalibrationRequest"):
+        for name in request["properties"].keys() - {"outcomes", "risks", "cases"}:
+            request["properties"][name] = or_null(request["properties"][name])
     for operation in operations(whole).values():
         examples.add_to(operation)
     return {part: whole[part] for part in ("openapi", "info", "paths", "components")}

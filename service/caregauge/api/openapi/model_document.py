@@ -1,20 +1,25 @@
-"""One model's own document: scoring, explaining and its report, narrowed to what this version takes and gives."""
+"""One model's own document: scoring, explaining and calibration, narrowed to what this version takes and gives."""
 
+import json
+import re
 from dataclasses import replace
 
 from caregauge import kinds
+from caregauge.api.calibration_input import outcome_codes
 from caregauge.api.call import JSON
 from caregauge.api.limits import Limits
-from caregauge.api.openapi.answers import answer_schemas
-from caregauge.api.openapi.document import Json, document, operations
+from caregauge.api.openapi.answers import Json, answer_schemas, enum_of
+from caregauge.api.openapi.document import document, operations
 from caregauge.api.routes import BY_OPERATION
 from caregauge.api.schemas import added_by_kinds
 from caregauge.audit.records import ModelIdentity
+from caregauge.cases.features import fold
 from caregauge.scoring.examples import example_answers
 from caregauge.scoring.model import Model
 from caregauge.scoring.notices import NOTICES
 
-_OPERATIONS = ("score", "explain", "getCalibration")
+_OPERATIONS = ("score", "explain", "getCalibration", "postCalibration")
+_KEPT_PARAMETERS = ("model", "version", "validation", "X-Actor", "X-Reason")
 
 
 def model_document(model: Model, identity: ModelIdentity, pinned: bool, limits: Limits) -> Json:
@@ -26,26 +31,31 @@ def model_document(model: Model, identity: ModelIdentity, pinned: bool, limits: 
     description = f"{model.recipe.purpose}\n\n{NOTICES[identity.status]}"
     whole["info"] = {"title": identity.name, "version": str(identity.version), "description": description}
     most_cases = {"score": limits.max_cases, "explain": min(limits.max_cases, model.scorer_type.explain_limit)}
+    case = {"id": "A-17", "answers": example_answers(model)}
     for name, operation in operations(whole).items():
         operation["parameters"] = _parameters(operation["parameters"], model, identity, pinned)
         if name in most_cases:
             operation["description"] = f"{operation['summary']}, up to {most_cases[name]:,} in a request."
-            example = {"cases": [{"id": "A-17", "answers": example_answers(model)}]}
-            operation["requestBody"]["content"][JSON]["example"] = example
+            operation["requestBody"]["content"][JSON]["example"] = {"cases": [case]}
             del operation["responses"]["200"]["content"][JSON]["example"]
+        elif "requestBody" in operation:
+            operation["description"] = f"Reports on up to {limits.max_cases:,} labelled cases, and stores no report."
+            operation["requestBody"]["content"][JSON]["example"] = {"cases": [case | {"outcome": model.classes[1]}]}
 
     schemas = whole["components"]["schemas"]
     schemas |= answer_schemas(model)
-    schemas["Case"]["properties"]["answers"] = {"$ref": "#/components/schemas/Answers"}
+    for name in ("Case", "LabelledCase"):
+        schemas[name]["properties"]["answers"] = {"$ref": "#/components/schemas/Answers"}
     _narrow_results(schemas, model)
+    _narrow_labelled_cases(schemas, model)
+    _drop_unused(whole)
     return whole
 
 
 def _parameters(parameters: list[Json], model: Model, identity: ModelIdentity, pinned: bool) -> list[Json]:
     """Without `partial`, every result is a score."""
-    named = {one["name"]: one for one in parameters}
-    for name in ("partial", "class" if model.two_classes else "base_rate"):
-        named.pop(name, None)
+    kept = (*_KEPT_PARAMETERS, "base_rate" if model.two_classes else "class")
+    named = {one["name"]: one for one in parameters if one["name"] in kept}
     fixed = {"model": ("string", identity.name)} | ({"version": ("integer", identity.version)} if pinned else {})
     for name, (kind, value) in fixed.items():
         named[name] |= {"required": True, "example": value, "schema": {"type": kind, "const": value, "default": value}}
@@ -69,3 +79,27 @@ def _narrow_results(schemas: Json, model: Model) -> None:
     result["required"], explanation["required"] = scored, scored + explained
     drop_other_kinds(explanation, "ExplanationFields")
     drop_other_kinds(schemas["Contribution"], "ContributionFields")
+
+
+def _narrow_labelled_cases(schemas: Json, model: Model) -> None:
+    request, case = schemas["CalibrationRequest"], schemas["LabelledCase"]["properties"]
+    for name in ("outcomes", "risks", "risks_b", "groups", "classes"):
+        del request["properties"][name]
+    request |= {"required": ["cases"], "description": "Labelled cases, and the report's options."}
+    if not model.two_classes:
+        del case["risk_b"]
+    spellings = list(outcome_codes(model, None))
+    schemas["Outcome"] = enum_of([*model.classes, *(one for one in spellings if one not in map(fold, model.classes))])
+    forms: list[Json] = [{"$ref": "#/components/schemas/Outcome"}]
+    if numbers := [int(one) for one in spellings if re.fullmatch("-?[0-9]+", one)]:
+        forms.append({"type": "integer", "enum": numbers})
+    if {"false", "true"} <= set(spellings):
+        forms.append({"type": "boolean"})
+    case["outcome"] = {"anyOf": forms}
+
+
+def _drop_unused(whole: Json) -> None:
+    schemas = whole["components"]["schemas"]
+    while unused := schemas.keys() - set(re.findall(r'"#/components/schemas/(\w+)"', json.dumps(whole))):
+        for name in unused:
+            del schemas[name]
