@@ -25,8 +25,10 @@ _COUNTS_ROUNDED_TO = 5
 
 def with_drift_reference(draft: Draft, dataset: Dataset) -> Draft:
     model = Model(draft.definition, draft.parameters)
-    # A model that keeps its training rows scores them far better than it will score anybody else.
-    scores_are_typical = not (draft.origin.how == "trained" and draft.origin.holds_training_rows)
+    # A model that keeps its training rows scores them far better than it will score anybody else,
+    # and so may an imported one, such as a forest.
+    origin = draft.origin
+    scores_are_typical = origin.how == "recalibrated" or (origin.how == "trained" and not origin.holds_training_rows)
     reference = describe(model, _scorable_people(model, dataset), scores_are_typical)
     return replace(draft, extra_files={**draft.extra_files, FILE: msgspec.json.encode(reference)})
 
