@@ -45,11 +45,11 @@ def describe(
     ] = None,
 ) -> None:
     """Write a report on the data before any training: gaps, class balance, associations and likely leaks."""
+    _check_destination(out)
     from caregauge.reports.data_report import data_report
     from caregauge.scoring.recipe import read_recipe
     from caregauge.training.description import load_description
 
-    _check_destination(out)
     page, warnings = data_report(load_description(read_recipe(recipe_file), data, tabulate or [], place or []))
     _write(page, out)
     for warning in warnings:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import stats
 
 from caregauge.cases.features import Feature
-from caregauge.reports.small_cells import SMALLEST_CELL, cross, has_small_cell
+from caregauge.reports.small_cells import has_small_cell
+from caregauge.reports.subtraction import SMALLEST_CELL, cross
 from caregauge.validation.discrimination import auc
 from caregauge.validation.statistic import benjamini_hochberg
 

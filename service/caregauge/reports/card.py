@@ -51,7 +51,7 @@ class Card:
     objections: list[str]
     events: list[Event]
     evaluations: list[Evaluation]
-    """The one that approval would rest on comes first."""
+    """Newest first, but the one that approval would rest on comes before all."""
     drawings: list[Drawing]
 
     @property
@@ -91,7 +91,7 @@ def _card(store: Store, history: History, version: Version) -> Card:
         evaluations.append(
             Evaluation(f"Validation {place}", store.attached_report(version.name, event), attached, event)
         )
-    evaluations = sorted(reversed(evaluations), key=lambda one: not one.is_evidence)
+    evaluations = sorted(evaluations[::-1], key=lambda one: not one.is_evidence)
     return Card(
         version,
         history.status(version),

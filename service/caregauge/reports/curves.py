@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from caregauge.kinds.contract import Picture
 from caregauge.reports.drawing import BLUE, COLOURS, MARKERS, MUTED, STRIPE, WIDE_INCHES, chart, shortened
@@ -43,7 +43,7 @@ def _roc(report: Report, series: Series) -> Picture:
     for entry, style in series:
         axes.plot(*_columns(entry["roc"], "false_positive_rate", "sensitivity"), markevery=0.2, **style)
     axes.plot([0, 1], [0, 1], label="Chance", **_REFERENCE)
-    axes.set(xlim=(0, 1), ylim=(0, 1.01))
+    axes.set(xlim=(0, 1), ylim=(0, 1.01), yticks=np.linspace(0, 1, 6))
     _legend(figure, axes)
     words = f"The further above the diagonal, the better people are ranked. AUC {in_words(report['auc'])}."
     return Picture("Ranking (ROC curve)", figure, words)
@@ -104,10 +104,13 @@ def subgroups(report: Report) -> Iterator[Picture]:
     stripes = figure.add_axes((0, bottom, 1, body), xlim=(0, 1), ylim=(len(groups) - 0.5, -0.5))
     stripes.set_axis_off()
     stripes.hlines(range(0, len(groups), 2), 0, 1, color=STRIPE, linewidth=13)
-    for row, group in enumerate(groups):
-        stripes.text(0.008, row, f"{shortened(group['column'], 18)}: {shortened(group['group'], 30)}", va="center")
-    for left, (name, title) in zip((0.43, 0.73), (("auc", "AUC"), second), strict=True):
-        axes = figure.add_axes((left, bottom, 0.25, body), ylim=stripes.get_ylim(), yticks=[], facecolor="none")
+    labels = [f"{shortened(group['column'], 18)}: {shortened(group['group'], 30)}" for group in groups]
+    for row, label in enumerate(labels):
+        stripes.text(0.008, row, label, va="center")
+    start = min(0.43, 0.05 + 0.009 * max(map(len, labels)))
+    width = (0.93 - start) / 2
+    for left, (name, title) in zip((start, 0.98 - width), (("auc", "AUC"), second), strict=True):
+        axes = figure.add_axes((left, bottom, width, body), ylim=stripes.get_ylim(), yticks=[], facecolor="none")
         _forest(axes, [group[name] for group in groups], 1 if name == "observed_expected" else report[name]["value"])
         axes.set_title(title, fontweight="bold")
     words = "With 95% intervals. The dashed line marks everybody's figure"
@@ -135,7 +138,7 @@ def _square(series: Series, across: str, up: str) -> tuple[Figure, Axes]:
     axes.grid()
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda share, _: f"{100 * share:z.3g}%".replace("-", "\N{MINUS SIGN}"))
     return figure, axes
 
 

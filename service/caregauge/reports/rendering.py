@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from caregauge.reports import wording
 
@@ -40,6 +40,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
+    environment.filters["breakable"] = lambda name: escape(name).replace("_", Markup("_<wbr>"))
     # As an image, an SVG can run nothing, and its ids cannot clash with another's.
     environment.filters["data_url"] = lambda svg: "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
     return environment

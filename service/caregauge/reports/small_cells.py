@@ -1,11 +1,10 @@
 """Tables without small cells. Rows are pooled and never blanked, since a blank can be found by subtraction."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from caregauge.validation.report import SMALLEST_STORED_GROUP as SMALLEST_CELL
+from caregauge.reports.subtraction import SMALLEST_CELL, cross, set_apart
 
 
 class Row(NamedTuple):
@@ -22,31 +21,62 @@ def shown_count(people: int) -> str:
     return f"under {SMALLEST_CELL}" if 0 < people < SMALLEST_CELL else f"{people:,}"
 
 
-def cross(codes: np.ndarray, levels: int, outcomes: np.ndarray, classes: int) -> np.ndarray:
-    """Counts of shape (levels, classes)."""
-    return np.bincount(codes * classes + outcomes, minlength=levels * classes).reshape(levels, classes)
+class Shown:
+    """One report's tables, first come first served: each is pooled until no earlier one, taken from it, leaves a few.
+
+    `codes` give each person's level, and `outcomes` their column, which is 0 for all in a table of totals.
+    """
+
+    def __init__(self) -> None:
+        self._tables: list[np.ndarray] = []
+
+    def add(self, cells: np.ndarray) -> None:
+        self._tables.append(cells.astype(np.int32))
+
+    def largest(self, codes: np.ndarray, outcomes: np.ndarray, candidates: int, most: int) -> list[int]:
+        """The largest of the first `candidates` levels that can stand alone. The others are safe as one pool."""
+        table = cross(codes, max(candidates, codes.max() + 1), outcomes, outcomes.max() + 1)
+        sizes = table.sum(axis=1)
+        fit = (sizes > 0) & ((table == 0) | (table >= SMALLEST_CELL)).all(axis=1)
+        order = np.argsort(-sizes[:candidates], kind="stable")
+        kept = order[fit[order]][:most].tolist()
+        while kept:
+            if has_small_cell(table.sum(axis=0) - table[kept].sum(axis=0)):
+                kept.pop()
+                continue
+            rows = np.full(len(table), len(kept))
+            rows[kept] = range(len(kept))
+            level = self._admit(rows, codes, outcomes)
+            if level is None:
+                break
+            kept.remove(level if level in kept else kept[-1])
+        return kept
+
+    def runs(self, codes: np.ndarray, outcomes: np.ndarray, levels: int) -> list[range]:
+        """For ordered levels: runs of neighbours that cover them all. Empty if not even one run is safe."""
+        found = _runs(cross(codes, levels, outcomes, outcomes.max() + 1))
+        while len(found) > 1:
+            rows = np.repeat(range(len(found)), list(map(len, found)))
+            level = self._admit(rows, codes, outcomes)
+            if level is None:
+                break
+            run = found[rows[level]]
+            joins_earlier = level - run.start <= run.stop - 1 - level
+            place = min(max(rows[level] - joins_earlier, 0), len(found) - 2)
+            found[place : place + 2] = [range(found[place].start, found[place + 1].stop)]
+        return found
+
+    def _admit(self, rows: np.ndarray, codes: np.ndarray, outcomes: np.ndarray) -> int | None:
+        """Adds the table that has each level in this row, or else gives the level of somebody it would set apart."""
+        cells = rows[codes] * (outcomes.max() + 1) + outcomes
+        for earlier in self._tables:
+            if len(few := set_apart(cells, earlier)):
+                return int(codes[few[0]])
+        self.add(cells)
+        return None
 
 
-def kept_rows(table: np.ndarray, most: int) -> list[int]:
-    """The largest rows that can stand alone, largest first. The others together have no small cell either."""
-    sizes = table.sum(axis=1)
-    kept = [row for row in np.argsort(-sizes, kind="stable").tolist() if sizes[row] and not has_small_cell(table[row])]
-    kept = kept[:most]
-    while kept and has_small_cell(table.sum(axis=0) - table[kept].sum(axis=0)):
-        kept.pop()
-    return kept
-
-
-def pooled(names: Sequence[str], table: np.ndarray, most: int) -> list[Row]:
-    """Empty if no row can stand alone. The pool's members are not named, since a rare name may be a person's."""
-    kept = kept_rows(table, most)
-    rows = [Row(names[row], table[row].tolist()) for row in kept]
-    rest = table.sum(axis=0) - table[kept].sum(axis=0)
-    return [*rows, Row("(all others)", rest.tolist())] if rows and rest.any() else rows
-
-
-def runs(table: np.ndarray) -> list[range]:
-    """For ordered rows: runs of neighbours that cover them all, each without a small cell. Empty if there are none."""
+def _runs(table: np.ndarray) -> list[range]:
     found: list[range] = []
     start = 0
     for stop in range(1, len(table) + 1):

@@ -10,7 +10,8 @@ from caregauge.cases.cells import Notation
 from caregauge.cases.features import Feature
 from caregauge.cases.files import open_table
 from caregauge.cases.table import column_key
-from caregauge.reports.data_report import Column, Description
+from caregauge.reports.data_report import Description
+from caregauge.reports.tabulation import Column
 from caregauge.scoring.recipe import Declaration, Recipe
 from caregauge.training.dataset import Dataset, load_dataset, load_labelled
 from caregauge.training.evaluation import evaluated_rows

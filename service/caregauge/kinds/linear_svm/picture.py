@@ -65,7 +65,12 @@ def _stability(figure: Figure, ratios: Axes, shares: Axes, rows: list[dict[str, 
     _signed_bars(ratios, np.array([row["cross_validation_ratio"] or 0 for row in rows]))
     for place in (place for place in places if rows[place]["cross_validation_ratio"] is None):
         ratios.text(0, place, " undefined", fontsize=FONT_SIZE - 1, color=INK, verticalalignment="center")
-    ratios.set_xlabel("Cross-validation\nratio", fontsize=FONT_SIZE)
+    if (reach := ratios.get_xlim()[1]) > 30:  # A weight that few models use hardly varies, and would dwarf the rest.
+        outer = 10 ** int(np.log10(reach))
+        ratios.set_xscale("asinh", linear_width=2)
+        ratios.set_xticks([-outer, 0, outer], [f"\N{MINUS SIGN}{outer:g}", "0", f"{outer:g}"])
+        ratios.minorticks_off()
+    ratios.set_xlabel("Cross-validation\nratio" + (" (log scale)" if reach > 30 else ""), fontsize=FONT_SIZE)
     shares.barh(places, [row["selection_frequency"] for row in rows], 0.6, color=GREY, label="Selection frequency")
     consistency = [row["sign_consistency"] for row in rows]
     shares.plot(consistency, places, "D", color=INK, markersize=3.5, label="Sign consistency", clip_on=False)

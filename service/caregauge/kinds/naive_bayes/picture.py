@@ -17,7 +17,7 @@ _TICKS = np.array([1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100, 1000, 10**5, 10**9])
 
 
 def draw(scorer: Scorer, details: dict[str, Any]) -> Iterator[Picture]:
-    labels = {feature.name: feature.label or feature.name for feature in scorer.predictors}
+    labels = {feature.name: feature.label or feature.name.replace("_", " ") for feature in scorer.predictors}
     rows = [_Row(labels[item["feature"]], item) for item in scorer.describe(UNADJUSTED)["items"]]
     rows.sort(key=lambda row: row.separation, reverse=True)
     reach = max([0.25, *(np.abs(row.shifts).max() for row in rows)])
@@ -47,38 +47,44 @@ class _Row:
 
 
 def _figure(rows: Sequence[_Row], reach: float) -> Figure:
-    figure = Figure(figsize=(7.5, 0.9 + 0.34 * len(rows)), layout="constrained")
-    names, lowest, axes, highest = figure.subplots(1, 4, sharey=True, width_ratios=(2.3, 1.35, 2.5, 1.35))
+    height = 0.8 + 0.31 * len(rows)
+    figure = Figure(figsize=(7.5, height))
+    margins = {"left": 0, "right": 1, "wspace": 0, "bottom": 0.55 / height, "top": 1 - 0.25 / height}
+    names, lowest, axes, highest = figure.subplots(
+        1, 4, sharey=True, width_ratios=(2.4, 1.4, 2.3, 1.4), gridspec_kw=margins
+    )
     for place, row in enumerate(rows):
         axes.plot(row.shifts[[0, -1]], [place, place], color=_OTHER, linewidth=1)
         axes.plot(row.shifts[1:-1], np.full(len(row.shifts) - 2, place), "|", color=_OTHER, markersize=6)
         axes.plot(row.shifts[0], place, "<", color=_LOWERS, markersize=5)
         axes.plot(row.shifts[-1], place, ">", color=_RAISES, markersize=5)
-        for column, text, width in ((names, row.label, 36), (lowest, row.lowest, 20), (highest, row.highest, 20)):
-            column.text(0, place, _two_lines(text, width), va="center", fontsize=8, parse_math=False, in_layout=False)
+        for column, text, width in ((names, row.label, 34), (lowest, row.lowest, 20), (highest, row.highest, 20)):
+            column.text(0.02, place, _two_lines(text, width), va="center", fontsize=8, parse_math=False)
         if place % 2 == 0:
             for column in (names, lowest, axes, highest):
                 column.axhspan(place - 0.5, place + 0.5, color="#f2f2f2", linewidth=0, zorder=0)
     for column, title in ((names, "Item"), (lowest, "◀ Lowest answer"), (highest, "▶ Highest answer")):
-        column.set_title(title, loc="left", fontsize=8, fontweight="bold")
+        column.set_title(title, loc="left", x=0.02, fontsize=8, fontweight="bold")
+        column.set_xlim(0, 1)
         column.set_axis_off()
 
-    ticks = [1.0]
-    for tick in _TICKS[np.log(_TICKS) <= reach * 1.1]:
-        if np.log(tick / ticks[-1]) > reach / 3:
+    ticks: list[float] = []
+    for tick in _TICKS[np.log(_TICKS) <= reach * 1.1][::-1]:
+        if not ticks or min(np.log(ticks[-1] / tick), np.log(tick)) > reach / 3:
             ticks.append(tick)
     axes.set_xticks(
-        [*-np.log(ticks[:0:-1]), *np.log(ticks)],
-        [*(f"÷{tick:g}" for tick in ticks[:0:-1]), "1", *(f"×{tick:g}" for tick in ticks[1:])],  # noqa: RUF001
+        [*-np.log(ticks), 0, *np.log(ticks)],
+        [*(f"÷{tick:g}" for tick in ticks), "1", *(f"×{tick:g}" for tick in ticks)],  # noqa: RUF001
     )
     axes.axvline(0, color="black", linewidth=0.8, zorder=1)
     axes.set(xlim=(-1.1 * reach, 1.1 * reach), ylim=(len(rows) - 0.5, -0.5), yticks=[])
-    axes.set_xlabel("Effect on the odds, in a full record", fontsize=8)
+    axes.set_xlabel("Effect on the odds, in a full record. Grey ticks are the other answers.", fontsize=8)
     axes.tick_params(labelsize=8)
     axes.spines[["left", "right", "top"]].set_visible(False)
-    figure.get_layout_engine().set(w_pad=0.02, wspace=0)  # type: ignore[union-attr, call-arg]
     return figure
 
 
 def _two_lines(text: str, width: int) -> str:
+    if sum(map(str.isupper, text)) > len(text) / 4:  # Capitals are wider.
+        width = int(width * 0.85)
     return "\n".join(wrap(text, width, max_lines=2, placeholder="…"))

@@ -1,7 +1,7 @@
 // One question. Its `value` is undefined while the answer is unknown. The service judges every answer.
 
 import { element, say } from "./dom.js";
-import { amount, readable } from "./wording.js";
+import { readable } from "./wording.js";
 
 const MOST_BUTTONS = 5;
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
@@ -22,7 +22,8 @@ export class Field {
     this.name = feature.name;
     this.label = feature.label ?? readable(feature.name);
     this.isTyped = !feature.levels || feature.open || Boolean(feature.extract);
-    this.#control = (this.isTyped ? typed : feature.levels.length > MOST_BUTTONS ? list : buttons)(feature, id);
+    const control = this.isTyped ? typed : feature.levels.length > MOST_BUTTONS ? list : buttons;
+    this.#control = control({ ...feature, levels: feature.levels && inReadingOrder(feature) }, id);
     this.#error = element("p", { id: `${id}-error`, class: "error", hidden: true });
     this.#remark = element("p", { id: `${id}-remark`, class: "remark", hidden: true });
     const { input, extra } = this.#control;
@@ -62,7 +63,7 @@ export class Field {
   refresh(isRequired) {
     this.#required.hidden = !isRequired;
     this.#control.input.setAttribute("aria-required", isRequired);
-    this.#printed.textContent = this.value ?? "Unknown";
+    this.#printed.textContent = this.value ?? (this.#control.input.placeholder || "Unknown");
     this.element.classList.toggle("answered", this.value !== undefined);
   }
 
@@ -77,6 +78,13 @@ export class Field {
     this.element.scrollIntoView({ block: "center" });
     (input.querySelector("input:checked") ?? input).focus({ preventScroll: true });
   }
+}
+
+/** A declared order is kept. Levels that were merely sorted as text would have "10th" before "9th". */
+function inReadingOrder({ type, levels }) {
+  const folded = levels.map((level) => level.toLowerCase());
+  const isSorted = type === "category" && folded.every((level, place) => !place || folded[place - 1] < level);
+  return isSorted ? levels.toSorted(new Intl.Collator("en", { numeric: true }).compare) : levels;
 }
 
 function choices({ levels }) {
@@ -142,6 +150,9 @@ function hint({ type, min, max, open }) {
   if (open) return "Choose from the list, or type another";
   if (type !== "count" && type !== "number") return "";
   const noun = type === "count" ? "A whole number" : "A number";
-  if (min !== null && max !== null) return `${noun} from ${amount(min)} to ${amount(max)}`;
-  return min !== null ? `${noun}, ${amount(min)} or more` : max !== null ? `${noun} up to ${amount(max)}` : noun;
+  const rounded = (value, roundingMode) =>
+    value?.toLocaleString("en", { maximumSignificantDigits: 5, useGrouping: false, roundingMode });
+  const [low, high] = [rounded(min, "ceil"), rounded(max, "floor")];
+  if (low && high) return `${noun} from ${low} to ${high}`;
+  return low ? `${noun}, ${low} or more` : high ? `${noun} up to ${high}` : noun;
 }

@@ -23,7 +23,7 @@ export function showRefusal(message, retry) {
   show("No result", message, element("button", { type: "button", click: retry }, "Try again"));
 }
 
-/** Returns what the headline says, which the next result is compared with. */
+/** Returns the probability and its subject, which the next result is compared with. */
 export function showResult(model, form, reply, previous) {
   const [result] = reply.results;
   const several = "probabilities" in result;
@@ -33,6 +33,7 @@ export function showResult(model, form, reply, previous) {
   const baseRate = several ? result.base_rates[subject] : result.base_rate;
   const of = denominator(probability, baseRate);
   const hasMoved = previous?.subject === subject && previous.probability !== probability;
+  const before = hasMoved && element("span", { class: "before" }, ` (was ${percent(previous.probability)})`);
 
   const figure = element("data", { value: probability }, frequency(probability, of));
   const lead = element("span", { class: "subject" }, several ? `${outcome(model)}, likeliest: ${subject}` : subject);
@@ -42,7 +43,7 @@ export function showResult(model, form, reply, previous) {
     [
       several ? classes(ranked, result) : dots(probability),
       facts([
-        !several && ["Probability", percent(probability) + (hasMoved ? `, was ${percent(previous.probability)}` : "")],
+        !several && ["Probability", [percent(probability), before]],
         !several && ["Base rate", frequency(baseRate, of)],
         ["95% interval", result.interval ? range(result.interval.low, result.interval.high, of) : "not available"],
         result.band && ["Band", result.band],

@@ -1,6 +1,6 @@
 // Figures as a reader sees them. A possibility is never rounded to none or all.
 
-export const amount = (value) => value.toLocaleString("en", { maximumSignificantDigits: 6 });
+export const amount = (value) => value.toLocaleString("en");
 
 export function percent(share) {
   return share < 0.001 ? "under 0.1%" : share > 0.999 ? "over 99.9%" : `${(100 * share).toFixed(1)}%`;
