@@ -13,7 +13,7 @@ def published_cutoffs(report):
         *(point["above"] for point in report["roc"][:-1]),
         *(group["up_to"] for group in report["risk_groups"]),
         *(row["cutoff"] for row in report["cutoffs"]),
-        *(cutoff for best in report["best_cutoffs"].values() for cutoff in best["ties"]),
+        *(cutoff for best in report["best_cutoffs"].values() for cutoff in best.get("ties", ())),
     ]
 
 
@@ -48,6 +48,14 @@ def test_a_cutoff_that_refers_three_people_is_withheld_and_the_reader_is_told():
     report = build_report(outcomes, risks, cutoffs=[cutoff], smallest_group=11)
     assert report["withheld_cutoffs"] == [cutoff]
     assert "withheld" in report["findings"][-1]
+
+
+@pytest.mark.parametrize(("outcome", "figure"), [(0, "specificity is 0.943"), (1, "sensitivity is 0.057")])
+def test_one_class_alone_keeps_its_rate_at_the_models_cutoff_however_few_lie_beyond(outcome, figure):
+    risks = np.append(np.linspace(0.05, 0.45, 50), [0.6, 0.7, 0.8])
+    report = build_report(np.full(53, outcome), risks, own_cutoff=0.5, smallest_group=11)
+    assert report["findings"][1].startswith(f"At the cutoff 0.5, {figure} (95% interval")
+    assert {int((risks > cutoff).sum()) for cutoff in published_cutoffs(report)} & set(range(1, 14)) == {3}
 
 
 @pytest.mark.parametrize(

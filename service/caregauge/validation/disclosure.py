@@ -20,12 +20,13 @@ class Divisions:
         self.smallest_group = smallest_group
         self._people_below = [0, tally.n]
 
-    def admit(self, position: int) -> bool:
+    def admit(self, position: int, however_few: bool = False) -> bool:
         people = int(self.tally.people_below[position])
         place = bisect_left(self._people_below, people)
         if self._people_below[place] == people:
             return True
-        if min(self._people_below[place] - people, people - self._people_below[place - 1]) < self.smallest_group:
+        fewest = min(self._people_below[place] - people, people - self._people_below[place - 1])
+        if fewest < self.smallest_group and not however_few:
             return False
         self._people_below.insert(place, people)
         return True

@@ -1,10 +1,11 @@
 """A few plain sentences on what a report's figures mean. A fault is named only where chance cannot explain it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from scipy.special import bdtr, bdtrc
 
+from caregauge.validation.options import Options
 from caregauge.validation.statistic import Section, Statistic, benjamini_hochberg
 from caregauge.wording import joined
 
@@ -14,8 +15,8 @@ _MOST_NAMED = 6
 _NEGLIGIBLE = 0.05  # With a million people, a departure of 1% is significant and of no consequence.
 
 
-def two_class_findings(report: Section) -> list[str]:
-    sentences = list(_sample_size(report))
+def two_class_findings(report: Section, options: Options) -> list[str]:
+    sentences = [*_sample_size(report), *_one_class_rates(report, options.cutoffs)]
     if _rarer_count(report) >= FEWEST_EVENTS_TO_JUDGE:
         sentences += [*_ranking(report), *_level(report), *_spread(report), *_skill(report)]
         sentences += _comparison(report)
@@ -33,7 +34,7 @@ def two_class_findings(report: Section) -> list[str]:
     if withheld := report.get("withheld_cutoffs"):
         sentences.append(
             f"Figures at the cutoff {', '.join(f'{cutoff:g}' for cutoff in withheld)} are withheld, since they "
-            f"would set apart fewer than {report['smallest_group']} people."
+            f"would set apart fewer than {options.smallest_group} people."
         )
     return sentences
 
@@ -79,6 +80,13 @@ def _sample_size(report: Section) -> Iterator[str]:
             f"There are too few {lacking} {purpose}: {rarer:,} among {_people(n)}, "
             f"where at least {ENOUGH_EVENTS} are needed."
         )
+
+
+def _one_class_rates(report: Section, cutoffs: Sequence[float]) -> Iterator[str]:
+    rate = "sensitivity" if report["events"] else "specificity"
+    for row in report["cutoffs"]:
+        if row["cutoff"] in cutoffs[:1] and not _rarer_count(report):
+            yield f"At the cutoff {row['cutoff']:g}, {rate} is {_with_interval(row[rate], 3)}."
 
 
 def _ranking(report: Section) -> Iterator[str]:

@@ -61,12 +61,12 @@ def build_report(
     _check_values(codes, risks, classes, scores_b)
     subgroups = {column: split_into_subgroups(labels, smallest_group) for column, labels in (groups or {}).items()}
     if risks.ndim == 1:
-        report, findings = two_class_report(codes.astype(bool), risks, scores_b, subgroups, options), two_class_findings
+        report = two_class_report(codes.astype(bool), risks, scores_b, subgroups, options)
+        findings = two_class_findings(report, options)
     else:
         report = several_class_report(codes.astype(np.intp), risks, list(classes or ()), scores_b, subgroups, options)
-        findings = several_class_findings
-    report["smallest_group"] = smallest_group
-    return {"n": report["n"], "findings": findings(report)} | report
+        findings = several_class_findings(report)
+    return {"n": report["n"], "findings": findings} | report | {"smallest_group": smallest_group}
 
 
 def adds_up(probabilities: Floats) -> NDArray[np.bool_]:

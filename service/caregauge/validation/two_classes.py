@@ -63,6 +63,9 @@ def risk_report(tally: Tally, options: Options) -> Section:
     def admitted(cutoffs: Sequence[float]) -> list[float]:
         return [cutoff for cutoff in cutoffs if divisions.admit(tally.position(cutoff, rule))]
 
+    if options.cutoffs and not tally.has_both_classes:
+        # Of controls alone, the few above the cutoff are the whole result, and their number tells nobody's outcome.
+        divisions.admit(tally.position(options.cutoffs[0], rule), however_few=True)
     cutoffs = admitted(options.cutoffs)
     grouped = grouped_calibration(divisions, options.risk_groups)
     best = best_cutoffs(divisions, rule, options.miss_cost)
