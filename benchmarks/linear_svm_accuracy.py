@@ -1,6 +1,6 @@
 """Held-out accuracy on the ALS diffusion data over five seeds, beside a plain nested linear SVM.
 
-python benchmarks/linear_svm_accuracy.py dti_als.csv
+python -m benchmarks.linear_svm_accuracy dti_als.csv
 """
 
 import argparse

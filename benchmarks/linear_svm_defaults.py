@@ -1,6 +1,6 @@
 """Balanced accuracy of the linear SVM by its settings, on simulated studies with 4,000 fresh cases each.
 
-python benchmarks/linear_svm_defaults.py [--studies 12]
+python -m benchmarks.linear_svm_defaults [--studies 12]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """On pure noise of 29 x 72, accuracy must be at chance and each test must reject in about 5% of data sets.
 
-python benchmarks/linear_svm_noise.py [--data-sets 200] [--permutations 19]
+python -m benchmarks.linear_svm_noise [--data-sets 200] [--permutations 39]
 """
 
 import argparse
@@ -35,7 +35,7 @@ def measure(seed, settings):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-sets", type=int, default=200)
-    parser.add_argument("--permutations", type=int, default=19)
+    parser.add_argument("--permutations", type=int, default=39)
     options = parser.parse_args()
     settings = Settings(
         outer_repeats=1, inner_repeats=1, costs=(0.25, 1), permutations=options.permutations, permutation_folds=3

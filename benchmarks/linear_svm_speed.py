@@ -2,7 +2,7 @@
 
 The loop is timed on one of the 10,000 inner partitions and multiplied. All times are CPU time on one core.
 
-python benchmarks/linear_svm_speed.py
+python -m benchmarks.linear_svm_speed
 """
 
 import time
