@@ -91,7 +91,8 @@ def _card(store: Store, history: History, version: Version) -> Card:
         evaluations.append(
             Evaluation(f"Validation {place}", store.attached_report(version.name, event), attached, event)
         )
-    evaluations = sorted(evaluations[::-1], key=lambda one: not one.is_evidence)
+    evaluations.reverse()
+    evaluations.sort(key=lambda one: not one.is_evidence)
     return Card(
         version,
         history.status(version),
