@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -18,6 +19,7 @@ import psutil
 import pytest
 import yaml
 
+from caregauge.api.gateway import TICK_SECONDS
 from caregauge.store.keys import Keys
 from tests.certificates import write_certificate
 from tests.cohort import GIRL, cohort, recipe
@@ -232,6 +234,23 @@ def test_without_a_place_for_the_audit_record_callers_get_503_until_there_is_one
         eventually(lambda: server.client.get("/health/ready").status_code == 200)
         assert state() == (1, 200)
     assert site.run("audit", "verify").stdout.startswith("3 records")
+
+
+def test_readiness_fails_in_a_worker_that_has_not_met_the_audit_failure_itself(site):
+    def ready():
+        return server.client.get("/health/ready", headers={"Connection": "close"}).status_code
+
+    with site.serve(workers=2) as server:
+        moved = site.home.audit.rename(site.folder / "moved")
+        site.home.audit.touch()
+        assert version_served(server) == "audit_unavailable"
+        eventually(lambda: ready() == 503)
+        time.sleep(2 * TICK_SECONDS)  # Before it is stopped, the worker that failed must have told the other.
+        on_every_worker(server, lambda: ready() == 503)
+        site.home.audit.unlink()
+        moved.rename(site.home.audit)
+        eventually(lambda: ready() == 200)
+        on_every_worker(server, lambda: ready() == 200)
 
 
 @contextmanager

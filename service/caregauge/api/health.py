@@ -4,6 +4,7 @@ from marshmallow import Schema, fields
 
 from caregauge.api.call import JSON, Call, Reply, json_reply
 from caregauge.api.endpoint import Endpoint
+from caregauge.api.monitoring.workers import live_statuses
 from caregauge.api.problems import Problem
 from caregauge.api.service import Service
 
@@ -19,7 +20,8 @@ def live(service: Service, call: Call) -> Reply:
 
 def ready(service: Service, call: Call) -> Reply:
     """Fails while the audit log cannot be written, or while models are promoted and none of them loads."""
-    if not service.audit_works():
+    # A probe reaches any worker, and one that has had nothing to write does not know that the disk is full.
+    if not (service.audit_works() and all(one.audit_works for one in live_statuses(service.runtime_folder))):
         raise Problem("not_ready", "The audit log cannot be written.", retry_after_seconds=1)
     histories = [entry.history for entry in service.catalog.entries.values()]
     if not service.catalog.defaults and any(history is None or history.promoted for history in histories):

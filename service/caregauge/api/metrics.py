@@ -35,7 +35,7 @@ class Monitor:
         self._failures = Counter("caregauge_monitoring_failures", "Failed work on these metrics.", registry=None)
         Gauge("caregauge_workers", "Live workers.", multiprocess_mode="livesum", registry=None).set(1)
         self._intake, self._watches = Intake(), _watches_of(service)
-        self._status = StatusFile(service.runtime_folder, service.catalog)
+        self._status = StatusFile(service)
         self._round: asyncio.Task[None] | None = None
 
     def observe(self, call: Call, status: int, seconds: float) -> None:

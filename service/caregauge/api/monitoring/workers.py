@@ -1,26 +1,28 @@
-"""What each worker has loaded, left where the worker that is scraped can read it."""
+"""Each worker's state, left where the worker that is scraped or probed can read it."""
 
 import os
 from pathlib import Path
 
 import msgspec
 
-from caregauge.api.catalog import Catalog
+from caregauge.api.service import Service
 
 
 class Status(msgspec.Struct):
     loaded: list[tuple[str, int]]
     failed: list[tuple[str, int | None]]
+    audit_works: bool
 
 
 class StatusFile:
-    def __init__(self, folder: Path, catalog: Catalog) -> None:
-        self._path = folder / f"worker-{os.getpid()}"
-        self._catalog = catalog
+    def __init__(self, service: Service) -> None:
+        self._path = service.runtime_folder / f"worker-{os.getpid()}"
+        self._service = service
         self._written: Status | None = None
 
     def update(self) -> None:
-        status = Status(sorted(self._catalog.loaded()), sorted(self._catalog.failed(), key=str))
+        catalog = self._service.catalog
+        status = Status(sorted(catalog.loaded()), sorted(catalog.failed(), key=str), self._service.audit_works())
         if status != self._written:
             draft = self._path.with_name(f".{self._path.name}")
             draft.write_bytes(msgspec.json.encode(status))
