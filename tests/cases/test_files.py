@@ -46,7 +46,10 @@ def test_rows_keep_the_numbers_that_a_spreadsheet_shows():
 
 def test_short_and_long_rows_are_marked_even_when_their_cells_add_up():
     rows, broken = read(b"id,x,y\n1,a\n2,b,c,d\n3,e,f\n")
-    assert broken == {2: "The row has 2 cells, but the header has 3.", 3: "The row has 4 cells, but the header has 3."}
+    assert broken == {
+        2: "The header has 3 cells, but this row has 2.",
+        3: "The header has 3 cells, but this row has 4.",
+    }
     assert rows[4] == ("3", "e", "f")
 
 

@@ -95,6 +95,11 @@ def test_an_index_beyond_its_dictionary_is_not_read_as_a_level():
         read(body)
 
 
+def test_whole_numbers_serve_as_ids():
+    body = as_arrow(pa.table({"id": [7, None], "level": ["Yes", "No"]}))
+    assert ArrowDecoder(FEATURES, ["level"], ["id"]).decode(body, 100).ids == read(body).ids == ["7", None]
+
+
 GOOD_ROW = st.tuples(
     st.sampled_from(["007", "é", None]),
     st.sampled_from(["No", "Yes", None]),

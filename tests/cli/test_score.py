@@ -79,6 +79,15 @@ def test_a_pipe_is_scored_with_a_pinned_version_and_a_base_rate(site):
     assert table_of(output.decode())["probability"].to_list() == expected(site, 2, 0.1)
 
 
+def test_output_that_is_cut_short_is_not_a_success(site):
+    command = [COMMAND, "score", "care", saved(site, "long.csv", as_csv(pl.concat([CASES] * 20)))]
+    environment = site.environment | {"PYTHONUNBUFFERED": "1"}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.read(10)
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 1)
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_every_form_gets_the_scores_that_json_gets_and_keeps_its_ids(site, form, small_blocks):
     table, rejects = score_here(site, saved(site, "cases", FORMATS[form](CASES)))
@@ -137,6 +146,15 @@ def test_a_suspension_stops_a_run_that_is_under_way(site, small_blocks, tmp_path
     with pytest.raises(CareGaugeError, match="suspended"):
         score_here(copy, path, output=output, progress=lambda *_: copy.releases.suspend("care", None))
     assert 0 < len(table_of(output.getvalue().decode())) < 100
+
+
+def test_a_named_side_file_is_emptied_only_by_a_run_that_starts(site):
+    side = saved(site, "side.csv", b"earlier")
+    with pytest.raises(CareGaugeError, match="Cannot read"):
+        score_here(site, site.folder / "misspelt.csv")
+    assert side.read_bytes() == b"earlier"
+    score_here(site, saved(site, "clean.csv", as_csv(CASES)))
+    assert side.read_bytes() == b""
 
 
 def test_a_file_without_rows_or_a_side_file_that_is_the_file_is_refused(site):

@@ -61,6 +61,9 @@ UNTIDY = {
     "r": lambda frame: as_csv(frame, null_value="NA").replace(b"true", b"TRUE").replace(b"false", b"FALSE"),
     "pandas": lambda frame: as_csv(frame.cast({"priors": float, "harm": float}).with_row_index("Unnamed: 0")),
     "typed": lambda frame: as_csv(frame, date_format="%d %b %Y").replace(b",Male,", b", male ,", 3),
+    "pasted": lambda frame: (
+        as_csv(frame).replace(b",Male,", b",Male.,", 2).replace(b"North", "North\u200b".encode(), 12)
+    ),
     "named in capitals": lambda frame: as_csv(frame.rename({"id": "ID", "harm": "Harm "})),
 }
 
@@ -72,6 +75,12 @@ def test_every_form_of_a_table_gives_the_same_dataset(form, tmp_path):
     assert (untidy.features, untidy.classes, untidy.left_out) == (clean.features, clean.classes, {})
     np.testing.assert_array_equal(untidy.values, clean.values)
     np.testing.assert_array_equal(untidy.outcomes, clean.outcomes)
+
+
+@pytest.mark.parametrize("negative", ["(2)", "2-"])
+def test_accountants_negatives_do_not_turn_numbers_into_categories(negative):
+    with pytest.raises(CareGaugeError, match=r"Row 2, `priors`, .*: Must be a number"):
+        load_dataset(recipe(), CLEAN.with_columns(priors=pl.Series(["1", negative, negative] * 20)))
 
 
 def test_a_named_column_is_a_feature_only_if_declared():

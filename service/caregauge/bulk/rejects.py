@@ -25,7 +25,11 @@ class Rejects:
             raise CareGaugeError("The rejected rows cannot go to the file that is being scored.")
         self.path, self.count = path, 0
         self._stem = source.name.partition(".")[0]
-        self._file = _open_private(path, "wb") if path else None
+        self._file: IO[bytes] | None = None
+
+    def begin(self) -> None:
+        """Empties a named file, so that an earlier run's rows do not pass for this one's."""
+        self._file = _open_private(self.path, "wb") if self.path else None
 
     def add(self, rows: Rows, reasons: Mapping[int, str], semicolons: bool) -> None:
         """`reasons` is by place in `rows`. The separator is kept, since it says how to read `1.234`."""

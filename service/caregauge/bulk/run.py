@@ -46,6 +46,7 @@ class Run:
         model, ids = self._model, self._model.recipe.id_names
         with open_table(source, [*ids, *(feature.name for feature in model.features)]) as table:
             reader = CaseReader(table, model.features, model.used, ids)
+            rejects.begin()
             batches = ((rows, reader.read(rows), table.share_read()) for rows in table.batches if len(rows.numbers))
             with closing(AuditWriter(self._home)) as audit, closing(_read_ahead(batches)) as ahead:
                 for rows, cases, share_read in ahead:

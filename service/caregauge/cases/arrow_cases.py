@@ -65,7 +65,9 @@ class _Layout:
         places = {name: place for place, name in enumerate(table.columns)}
         present = {index: places[name] for index, rule in enumerate(rules) if (name := table.find(rule.feature.name))}
         self._id = next((places[name] for name in map(table.find, id_names) if name), None)
-        if not present or (self._id is not None and not _is_offset_text(kinds[self._id])):
+        if not present or (
+            self._id is not None and not (_is_offset_text(kinds[self._id]) or types.is_integer(kinds[self._id]))
+        ):
             raise _NotPlain
 
         # On the wire a dictionary column is just its indices, so a batch can be read as if it were.
@@ -151,6 +153,7 @@ def _coded(cells: pa.Array, levels: pa.Array | None) -> pa.Array:
 
 def _ids(cells: pa.Array) -> list[str | None]:
     """Only ids that need no trimming."""
+    cells = cells.cast(pa.string()) if types.is_integer(cells.type) else cells
     cells.validate(full=True)
     ids = cells.to_numpy(zero_copy_only=False).tolist()
     lengths = text_lengths(cells)

@@ -135,7 +135,7 @@ def _read_irregular(
                 ) from None
             if "".join(record).strip():
                 if len(record) < width or "".join(record[width:]).strip():
-                    broken[number] = f"The row has {len(record):,} cells, but the header has {width:,}."
+                    broken[number] = f"The header has {width:,} cells, but this row has {len(record):,}."
                 records.append(record[:width] + [""] * (width - len(record)))
                 numbers.append(number)
             if lines.tell() == len(block):

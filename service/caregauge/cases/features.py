@@ -18,6 +18,7 @@ DatePart = Literal["year", "month", "day", "weekday", "hour"]
 UNSEEN = -1.0
 """A level of an open feature that training never saw. Scorers receive it as NaN."""
 
+_INVISIBLE = re.compile(r"[\x00\u00ad\u200b\u200e\u200f\ufeff]")
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:\.0+|,00?)?")
 
 
@@ -52,8 +53,15 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         return int(value) if self.type == "count" else value
 
 
+def visible(text: str) -> str:
+    """Without the padding of fixed-width exports, or the unseen marks that pasted text carries."""
+    return text if text.isprintable() else _INVISIBLE.sub("", text)
+
+
 def fold(text: str) -> str:
-    """The form in which two spellings of one name or level are equal: `Yes ` and `yes`, or `04` and `4.0`."""
-    text = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    """The form in which two spellings of one name or level are equal: `Yes.` and `yes `, or `04` and `4.0`."""
+    text = " ".join(unicodedata.normalize("NFKC", visible(text)).split()).casefold()
+    if text.endswith(".") and text[-2:-1].isalnum():
+        text = text[:-1]
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] + whole[2] if whole else text

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from caregauge.cases.features import visible
 from caregauge.errors import CareGaugeError
 from caregauge.wording import joined
 
@@ -60,7 +61,7 @@ class Table:
 
 
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", visible(text)).split())
 
 
 def column_key(name: str) -> str:

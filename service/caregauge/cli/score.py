@@ -41,10 +41,11 @@ def score(
     if base_rate is not None and math.isnan(base_rate):
         raise typer.BadParameter("It must be a number.", param_hint="--base-rate")
     run = Run(open_store(), Home.from_environment(), name, version, who(by), reason or None)
-    with closing(Rejects(file, rejected)) as rejects:
+    # Where PYTHONUNBUFFERED is set, `sys.stdout.buffer` may write only part of what it is given, without an error.
+    with closing(Rejects(file, rejected)) as rejects, open(sys.stdout.fileno(), "wb", closefd=False) as output:
         try:
             with progress_display(bars_wanted=not sys.stdout.isatty()) as progress:
-                run.score(file, sys.stdout.buffer, rejects, base_rate, progress)
+                run.score(file, output, rejects, base_rate, progress)
         except CareGaugeError as error:
             if run.scored or rejects.count:
                 raise CareGaugeError(f"{error} The rest of the file was not scored.") from None

@@ -25,6 +25,8 @@ DEFAULT_PARTS = ("year", "month", "day", "hour")
 _NEARLY_ALL = 0.8
 _FEWEST_TO_CALL_UNIQUE = 5
 _SAMPLE_SPELLINGS = 2_000
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\s*(\(\d[\d.,]*\)|\d[\d.,]*-)\s*")
+"""Shows a column of numbers, but is refused by row: `3-` may also mean three or more."""
 _APPLIES_TO = {
     "levels": ("category", "ordinal"),
     "extract": ("category", "ordinal"),
@@ -78,6 +80,7 @@ def infer_type(column: pl.Series, notation: Notation) -> FeatureType | None:
     counts = found.counts()
     is_word = np.zeros(len(counts), dtype=bool)
     is_word[notation.read(pl.Series(found.texts)).words] = True
+    is_word &= [not _ACCOUNTANTS_NEGATIVE.fullmatch(text) for text in found.texts]
     is_number = ~is_word & ~np.array([is_gap(text) for text in found.texts])
     banded = is_number.sum() == 1 < is_word.sum()  # as in 0, 1-2, 3 or more
     if not banded and (is_number.sum() > is_word.sum() or counts[is_number].sum() > counts[is_word].sum()):
@@ -175,9 +178,14 @@ def _with_default_range(feature: Feature, values: np.ndarray) -> Feature:
         return feature
     return msgspec.structs.replace(
         feature,
-        min=lowest - margin if feature.min is None else feature.min,
-        max=highest + margin if feature.max is None else feature.max,
+        min=min(lowest, _rounded(lowest - margin)) if feature.min is None else feature.min,
+        max=max(highest, _rounded(highest + margin)) if feature.max is None else feature.max,
     )
+
+
+def _rounded(bound: float) -> float:
+    """So that a refusal says 30.3, and not 30.299999999999997."""
+    return float(f"{bound:.15g}")
 
 
 def _bound(name: str, bound: float | str | None, kind: FeatureType, declared: Declaration) -> float | None:
