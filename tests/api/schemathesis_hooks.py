@@ -1,7 +1,8 @@
 """The two things that the service's own document cannot say. A model's own document gets no such allowance."""
 
 import schemathesis
-from schemathesis.openapi.checks import AcceptedNegativeData, RejectedPositiveData
+from schemathesis.core.failures import AcceptedNegativeData
+from schemathesis.openapi.checks import RejectedPositiveData
 
 # Whether these are valid depends on the model that is named, on a table's contents, or on how arguments agree.
 BEYOND_A_SCHEMA = ("score", "explain", "postCalibration", "getModelCard", "v2ModelInfer", "v2VersionInfer")

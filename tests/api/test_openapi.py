@@ -121,6 +121,15 @@ def test_a_models_document_accepts_what_the_service_does(server, answers, valid)
     assert server.score("awkward", answers, version=1).status_code == (200 if valid else 422)
 
 
+def test_a_whole_number_is_what_json_schema_calls_one(server):
+    answers = {"any_domestic_dispute": "No", "any_domestic_violence": "No"}
+    for count, status in ((3.0, 200), (2**53 - 1, 200), (2**53 + 1, 422)):
+        assert server.score("yocnat-demo", answers | {"co_occupant_suspect": count}).status_code == status
+    for count, status in ((2.0, 200), (2.5, 422), ("2", 422)):
+        body = {"outcomes": [0, 1], "risks": [0.2, 0.7], "risk_groups": count}
+        assert server.client.post("/calibration", json=body).status_code == status
+
+
 def test_a_models_document_pins_its_version_if_asked_or_if_none_is_promoted(server, demonstrations):
     def pinned(*arguments, **query):
         parameters = operations(document_of(server, *arguments, **query))["score"]["parameters"]

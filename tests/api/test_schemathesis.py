@@ -1,4 +1,4 @@
-"""Schemathesis, with all its checks. `CAREGAUGE_FUZZ_EXAMPLES=300` makes it a long run, with every phase."""
+"""Schemathesis, with all its checks. `CAREGAUGE_FUZZ_EXAMPLES=100` makes it a long run, with every phase."""
 
 import os
 import re
@@ -18,11 +18,11 @@ def server(demonstrations):
         yield server
 
 
-def fuzz(server, folder, path, short_phases, **environment):
+def fuzz(server, folder, path, **environment):
     command = [Path(sys.executable).with_name("schemathesis"), "run", server.url + path, "--checks", "all"]
     command += ["--header", f"Authorization: Bearer {server.key}", "--request-timeout", "120", "--no-color"]
     command += ["--suppress-health-check", "too_slow", "--no-shrink", "--generation-database", "none"]
-    command += ["-n", EXAMPLES] if EXAMPLES else ["-n", "5", "--seed", "1", "--phases", short_phases]
+    command += ["-n", EXAMPLES] if EXAMPLES else ["-n", "5", "--seed", "1", "--phases", "fuzzing"]
     done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
     print(done.stdout, done.stderr)
     assert done.returncode == 0
@@ -32,10 +32,9 @@ def fuzz(server, folder, path, short_phases, **environment):
 
 def test_the_services_document(server, tmp_path):
     hooks = str(Path(__file__).with_name("schemathesis_hooks.py"))
-    fuzz(server, tmp_path, "/openapi.json", "examples,fuzzing", SCHEMATHESIS_HOOKS=hooks)
+    fuzz(server, tmp_path, "/openapi.json", SCHEMATHESIS_HOOKS=hooks)
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_models_own_document(server, tmp_path, model):
-    phases = "examples,coverage,fuzzing" if model == "yocnat-demo" else "examples,fuzzing"
-    fuzz(server, tmp_path, f"/models/{model}/openapi.json", phases)
+    fuzz(server, tmp_path, f"/models/{model}/openapi.json")

@@ -16,7 +16,7 @@ DateOrder = Literal["day_first", "month_first"]
 DatePart = Literal["year", "month", "day", "weekday", "hour"]
 
 UNSEEN = -1.0
-"""A level of an open feature that training never saw. Scorers receive it as NaN."""
+"""A level of an open feature that training never saw. Scorers receive it as NaN, unless they ask for it."""
 
 _INVISIBLE = re.compile(r"[\x00\u00ad\u200b\u200e\u200f\ufeff]")
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:\.0+|,00?)?")

@@ -10,7 +10,7 @@ _DAY_SECONDS = 86_400
 
 
 class Predictors:
-    def __init__(self, features: Sequence[Feature], without: Sequence[str] = ()) -> None:
+    def __init__(self, features: Sequence[Feature], without: Sequence[str] = (), keep_unseen: bool = False) -> None:
         """`without` names the features that choose the profile, which are constant within one."""
         columns: list[tuple[int, DatePart | None]] = [
             (index, part)
@@ -23,7 +23,7 @@ class Predictors:
         """The index of the feature that each predictor comes from."""
         self._parts = [(column, part) for column, (_, part) in enumerate(columns) if part]
         self._open = np.array([feature.open for feature in self.features], dtype=bool)
-        self._any_open = bool(self._open.any())
+        self._any_open = bool(self._open.any()) and not keep_unseen
         self._unchanged = not (without or self._parts or self._any_open)
 
     def derive(self, values: np.ndarray) -> np.ndarray:

@@ -39,6 +39,8 @@ class Scorer(ABC):
     scale: ClassVar[Literal["log_odds", "probability"]]
     needs_answers: ClassVar[bool] = True
     """Whether a used feature is required, unless the recipe declares it optional."""
+    takes_unseen: ClassVar[bool] = False
+    """Whether an unseen level of an open feature arrives as `UNSEEN`, and not as unknown."""
     score_fields: ClassVar[tuple[str, ...]] = ()
     slow: ClassVar[bool] = False
     """Whether explanations and large batches take long enough that they must not run beside other requests."""

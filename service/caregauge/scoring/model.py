@@ -69,8 +69,8 @@ class Model:
     def __init__(self, definition: Definition, parameters: Sequence[Parameters]) -> None:
         self.definition = definition
         self.recipe, self.features, self.classes = definition.recipe, definition.features, definition.classes
-        self.predictors = Predictors(self.features, without=self.recipe.profile_columns)
         self.scorer_type: type[Scorer] = kinds.load(self.recipe.kind, "scorer").SCORER
+        self.predictors = Predictors(self.features, self.recipe.profile_columns, self.scorer_type.takes_unseen)
         self.profiles = [
             ProfileModel(profile, self.scorer_type(fitted, self.predictors.features, self.classes), self.predictors)
             for profile, fitted in zip(definition.profiles, parameters, strict=True)

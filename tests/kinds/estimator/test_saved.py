@@ -84,6 +84,21 @@ def test_a_gap_among_text_is_what_it_was_in_fitting(tmp_path, gap, imputed):
     assert_serves_its_own(tmp_path, rows, pipeline(encoder=encoder), inputs, features=features)
 
 
+def test_a_level_reaches_the_encoder_in_its_own_spelling(tmp_path):
+    rows = ROWS.with_columns(pl.col("absence").replace("often", "very  often"), pl.col("conflict") + " ")
+    assert_serves_its_own(tmp_path, rows, pipeline(), rows.select(*QUANTITIES, *CATEGORIES))
+    mixed = ROWS.with_columns(pl.col("absence").replace("often", "Never"))
+    with pytest.raises(CareGaugeError, match="in `absence`, but they are one level"):
+        drafted(save(tmp_path, mixed)[1])
+
+
+def test_a_case_that_the_estimator_cannot_score_is_refused_without_its_answers(tmp_path):
+    draft = drafted(save(tmp_path, ROWS)[1])
+    scorer = Model(draft.definition, draft.parameters).profiles[0].scorer
+    with pytest.raises(CareGaugeError, match=r"^The imported estimator cannot score one of these cases\.$"):
+        scorer.score(np.array([[0, 0, 0, 1, np.inf, 8]]))
+
+
 def test_the_positive_class_may_be_the_estimators_first(tmp_path):
     rows = ROWS.with_columns(pl.col("needs_care").replace_strict({1: "care", 0: "none"}))
     estimator, spec = save(tmp_path, rows, outcome={"column": "needs_care", "positive": "care"})

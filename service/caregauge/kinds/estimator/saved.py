@@ -19,7 +19,7 @@ import sklearn
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
 
-from caregauge.cases.features import Feature
+from caregauge.cases.features import Feature, fold
 from caregauge.cases.table import column_key
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.contract import Parameters, Saved, TrainingSet
@@ -64,8 +64,7 @@ class SavedEstimator(Saved):
     def parameters(self, data: TrainingSet, places: Sequence[int], own: dict[int, np.ndarray]) -> Parameters:
         layout = self._layout(data.predictors)
         batches = np.array_split(data.values, len(data.values) // _ROWS_AT_ONCE + 1)
-        advice = "the rows of `data`. Check `features`: a column of codes needs `type: category`"
-        probabilities = np.vstack([self._predict(layout, batch, advice) for batch in batches])
+        probabilities = np.vstack([self._predict(layout, batch, "the rows of `data`") for batch in batches])
         self._require_agreement(probabilities, own)
         for values, what in _allowed_cases(data):
             self._predict(layout, values, what)
@@ -83,7 +82,7 @@ class SavedEstimator(Saved):
         names = self.columns or [feature.name for feature in predictors]
         encoded = [set(one.tolist()) for part in self._parts for one in vars(part).get("categories_", ())]
         columns = [
-            Column(name, place, _levels_as_fitted(predictors[place].levels, encoded))
+            Column(name, place, _levels_as_fitted(predictors[place], encoded))
             for name in names
             if (place := places.get(column_key(name))) is not None
         ]
@@ -111,14 +110,24 @@ class SavedEstimator(Saved):
         return CareGaugeError(message)
 
 
-def _levels_as_fitted(levels: Sequence[str], encoded: Sequence[set[Any]]) -> list[str | float]:
-    """Levels that read as numbers or flags were those, unless one of its encoders knows most of them as text."""
-    if any(2 * len(known & set(levels)) > len(known | set(levels)) for known in encoded):
-        return list(levels)
-    try:
-        return [_FLAGS[level.lower()] if level.lower() in _FLAGS else float(level) for level in levels]
-    except ValueError:
-        return list(levels)
+def _levels_as_fitted(feature: Feature, encoded: Sequence[set[Any]]) -> list[str | float]:
+    """Spelt as by the encoder that knows most of them as text. Without one, those that read as numbers were numbers."""
+    levels, keys = feature.levels, set(map(fold, feature.levels))
+    candidates = [[one for one in known if isinstance(one, str)] for known in encoded]
+    alike = [texts for texts in candidates if 2 * len(keys & set(map(fold, texts))) > len(keys | set(map(fold, texts)))]
+    if not alike:
+        try:
+            return [_FLAGS[level.lower()] if level.lower() in _FLAGS else float(level) for level in levels]
+        except ValueError:
+            return list(levels)
+    texts = max(alike, key=lambda texts: len(set(texts) & set(levels)))
+    spellings = {fold(text): text for text in texts}
+    if twice := sorted(text for text in texts if spellings[fold(text)] != text and fold(text) in keys):
+        raise CareGaugeError(
+            f"The estimator tells {twice[0]!r} from {spellings[fold(twice[0])]!r} in `{feature.name}`, but they are "
+            "one level here. Give them one spelling, and fit it again."
+        )
+    return [spellings.get(fold(level), level) for level in levels]
 
 
 def _allowed_cases(data: TrainingSet) -> Iterator[tuple[np.ndarray, str]]:
