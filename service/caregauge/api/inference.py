@@ -124,7 +124,7 @@ def ready(service: Service, call: Call) -> Reply:
 def error_reply(problem: Problem, request_id: str) -> Reply:
     """Clients show only `error`, so it names the first few faults too."""
     faults = [
-        " ".join(filter(None, [case is not None and f"Case {case}:", field and f"`{field}`:", message]))
+        " ".join(filter(None, [None if case is None else f"Case {case}:", field and f"`{field}`:", message]))
         for case, field, message in problem.faults[:_FAULTS_IN_MESSAGE]
     ]
     details = {name: value for name, value in problem.document(request_id).items() if name in _ERROR_FIELDS}

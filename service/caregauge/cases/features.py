@@ -46,7 +46,7 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
 
     def answer(self, value: float) -> str | float | None:
         """A value as a reply gives it."""
-        if math.isnan(value):
+        if math.isnan(value) or (self.open and value == UNSEEN):
             return None
         if self.has_levels:
             return self.levels[int(value)]

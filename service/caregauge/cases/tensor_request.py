@@ -172,7 +172,7 @@ def _members(value: Any, longest: int, depth: int) -> Iterator[tuple[str, Any]]:
 
 
 def _attach_bytes(tensors: list[Tensor], rest: memoryview) -> None:
-    sizes = [tensor.parameters and tensor.parameters.binary_data_size for tensor in tensors]
+    sizes = [tensor.parameters.binary_data_size if tensor.parameters else None for tensor in tensors]
     if sum(size or 0 for size in sizes) != len(rest):
         raise WrongShape("The inputs' `binary_data_size`s do not add up to the bytes that follow the JSON.")
     for tensor, size in zip(tensors, sizes, strict=True):

@@ -92,6 +92,18 @@ def test_a_level_reaches_the_encoder_in_its_own_spelling(tmp_path):
         drafted(save(tmp_path, mixed)[1])
 
 
+@pytest.mark.parametrize("kind", [str, int])
+def test_an_unseen_level_is_unseen_to_the_estimator_and_not_imputed(tmp_path, kind):
+    rows = ROWS.with_columns(place=(pl.int_range(pl.len()) % 3).cast(kind))
+    encoder = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore"))
+    features = {"place": {"open": True, "optional": True}, "sleep": {"optional": True}}
+    inputs = rows.select("place", *QUANTITIES)
+    estimator, spec = save(tmp_path, rows, pipeline(categories=["place"], encoder=encoder), inputs, features=features)
+    new = rows.with_columns(place=(pl.int_range(pl.len()) % 5).cast(kind))
+    own = estimator.predict_proba(new.select(inputs.columns))[:, 1]
+    assert served(drafted(spec), new) == pytest.approx(own, abs=1e-12)
+
+
 def test_a_case_that_the_estimator_cannot_score_is_refused_without_its_answers(tmp_path):
     draft = drafted(save(tmp_path, ROWS)[1])
     scorer = Model(draft.definition, draft.parameters).profiles[0].scorer
@@ -124,6 +136,7 @@ def test_several_classes_follow_the_order_of_their_labels(tmp_path):
     [
         ({"features": {"absence": {"levels": ["never", "sometimes", "often", "always"]}}}, "the levels of `absence`"),
         ({"features": {"conflict": {"optional": True}}}, "an unknown `conflict`"),
+        ({"features": {"conflict": {"open": True}}}, "an unseen level of `conflict`"),
         ({"exclude": ["strain"]}, "fails on the rows of `data`"),
         ({"outcome": {"column": "needs_care", "positive": "yes"}}, "must be one of the estimator's"),
         ({"profile": "sex"}, "`profile` does not apply"),

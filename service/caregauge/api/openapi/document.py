@@ -33,7 +33,7 @@ _TAGS = {
     "operations": ("/health", "/metrics"),
 }
 _PATH_ARGUMENT = re.compile(r"<(?:[^:>]+:)?(\w+)>")
-_IN_PATH = {
+_IN_PATH: dict[str, Json] = {
     "model": {"description": "The model's name.", "schema": {"type": "string"}},
     "version": {"schema": {"type": "integer", "minimum": 1, "maximum": LARGEST_NUMBER}},
 }
@@ -127,7 +127,7 @@ def _content(content: Content) -> Json:
 
 def _exclusive_bounds(self: Any, field: fields.Field, **_: Any) -> Json:
     """apispec writes every range as inclusive."""
-    bounds = {}
+    bounds: Json = {}
     for one in field.validators:
         if isinstance(one, validate.Range):
             bounds |= {} if one.min_inclusive else {"exclusiveMinimum": one.min}

@@ -86,6 +86,7 @@ def _narrow_labelled_cases(schemas: Json, model: Model) -> None:
     for name in ("outcomes", "risks", "risks_b", "groups", "classes"):
         del request["properties"][name]
     request |= {"required": ["cases"], "description": "Labelled cases, and the report's options."}
+    del case["groups"]  # Their limit is over all the cases, which a schema cannot say.
     if not model.two_classes:
         del case["risk_b"]
     spellings = list(outcome_codes(model, None))

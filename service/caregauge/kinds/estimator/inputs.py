@@ -11,6 +11,8 @@ class Column(msgspec.Struct, frozen=True):
     predictor: int
     levels: list[str | float]
     """What the estimator calls each of the feature's levels, if it has any."""
+    unseen: str | float | None = None
+    """A level that its encoder does not know. None where it has no encoder, and an unseen level is a gap."""
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -37,4 +39,6 @@ class Layout(msgspec.Struct, frozen=True):
             return answers
         is_text = isinstance(column.levels[0], str)
         gap = None if is_text and self.gap_is_none else np.nan
-        return np.array([*column.levels, gap], object if is_text else float)[np.nan_to_num(answers, nan=-1).astype(int)]
+        # `UNSEEN` is -1, and so picks the last.
+        cells = [*column.levels, gap, gap if column.unseen is None else column.unseen]
+        return np.array(cells, object if is_text else float)[np.nan_to_num(answers, nan=-2).astype(int)]

@@ -19,7 +19,7 @@ import sklearn
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
 
-from caregauge.cases.features import Feature, fold
+from caregauge.cases.features import UNSEEN, Feature, fold
 from caregauge.cases.table import column_key
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.contract import Parameters, Saved, TrainingSet
@@ -33,6 +33,7 @@ TOLERANCE = 1e-6
 _REFERENCE_CASES = 16
 _ROWS_AT_ONCE = 10_000
 _KEPT_ROWS = ("_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_")
+_UNSEEN_CODE = -(2.0**30)
 _FLAGS = {"false": 0.0, "true": 1.0}
 
 
@@ -82,7 +83,7 @@ class SavedEstimator(Saved):
         names = self.columns or [feature.name for feature in predictors]
         encoded = [set(one.tolist()) for part in self._parts for one in vars(part).get("categories_", ())]
         columns = [
-            Column(name, place, _levels_as_fitted(predictors[place], encoded))
+            _column(name, place, predictors[place], encoded)
             for name in names
             if (place := places.get(column_key(name))) is not None
         ]
@@ -110,11 +111,24 @@ class SavedEstimator(Saved):
         return CareGaugeError(message)
 
 
+def _column(name: str, place: int, feature: Feature, encoded: Sequence[set[Any]]) -> Column:
+    levels: list[Any] = _levels_as_fitted(feature, encoded)
+    if feature.open and isinstance(levels[0], str):
+        return Column(name, place, levels, "(unseen)")
+    if feature.open and any(_mostly_alike(set(levels), known) for known in encoded):
+        return Column(name, place, levels, _UNSEEN_CODE)
+    return Column(name, place, levels)
+
+
+def _mostly_alike(first: set[Any], second: set[Any]) -> bool:
+    return 2 * len(first & second) > len(first | second)
+
+
 def _levels_as_fitted(feature: Feature, encoded: Sequence[set[Any]]) -> list[str | float]:
     """Spelt as by the encoder that knows most of them as text. Without one, those that read as numbers were numbers."""
     levels, keys = feature.levels, set(map(fold, feature.levels))
     candidates = [[one for one in known if isinstance(one, str)] for known in encoded]
-    alike = [texts for texts in candidates if 2 * len(keys & set(map(fold, texts))) > len(keys | set(map(fold, texts)))]
+    alike = [texts for texts in candidates if _mostly_alike(keys, set(map(fold, texts)))]
     if not alike:
         try:
             return [_FLAGS[level.lower()] if level.lower() in _FLAGS else float(level) for level in levels]
@@ -134,9 +148,10 @@ def _allowed_cases(data: TrainingSet) -> Iterator[tuple[np.ndarray, str]]:
     """The first row, changed in each way that the service would accept and that the rows may not show."""
     for place, feature in enumerate(data.predictors):
         trials: list[tuple[Any, str]] = []
-        if feature.optional or feature.open:
-            remedy = "Declare it with `optional: false` and `open: false`, or give the pipeline an imputer"
-            trials.append(([np.nan], f"an unknown `{feature.name}`. {remedy}"))
+        if feature.optional:
+            trials.append(([np.nan], f"an unknown `{feature.name}`. Make it required, or add an imputer"))
+        if feature.open:
+            trials.append(([UNSEEN], f"an unseen level of `{feature.name}`. Declare it with `open: false`"))
         if feature.has_levels:
             trials.append((range(len(feature.levels)), f"one of the levels of `{feature.name}`"))
         elif feature.type == "count" and feature.max is None:

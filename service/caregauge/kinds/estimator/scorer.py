@@ -34,6 +34,8 @@ class Stored(msgspec.Struct, frozen=True):
 
 
 class EstimatorScorer(ShapleyScorer):
+    takes_unseen = True  # As a gap, an imputer would make it the commonest level.
+
     def __init__(self, parameters: Parameters, predictors: Sequence[Feature], classes: Sequence[str]) -> None:
         super().__init__(parameters, predictors, classes)
         self._stored = msgspec.convert(parameters.json, Stored)
