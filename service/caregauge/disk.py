@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,6 +13,9 @@ def replace_file(path: Path, content: bytes, mode: int = 0o644) -> None:
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
     write_file(draft, content, mode)
+    if os.geteuid() == 0:  # After `sudo caregauge keys add`, the service must still be able to read its keys.
+        with suppress(PermissionError):
+            os.chown(draft, path.parent.stat().st_uid, -1, follow_symlinks=False)
     draft.replace(path)
     sync_folder(path.parent)
 

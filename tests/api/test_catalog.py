@@ -1,6 +1,7 @@
 """What a worker makes of a store and keys that are swapped, lost or unreadable for a while."""
 
 import errno
+import os
 import shutil
 from pathlib import Path
 
@@ -65,6 +66,13 @@ def test_keys_work_again_after_a_read_that_failed_for_a_moment(installation, mon
     assert ring.identify(headers) is None
     monkeypatch.undo()
     assert ring.identify(headers).name == "key-1"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_keys_that_root_changes_stay_readable_by_the_services_user(installation):
+    os.chown(installation.home.create(installation.home.api_keys), 10001, -1)
+    installation.key()
+    assert (installation.home.api_keys / "keys.json").stat().st_uid == 10001
 
 
 def test_losing_the_history_ends_no_suspension(installation, catalog):

@@ -333,17 +333,26 @@ def test_side_processes_end_with_their_worker(site):
         eventually(lambda: not any(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in side))
 
 
-def test_tls(site):
+def test_tls_and_a_renewed_certificate_after_sighup(site):
     write_certificate(site.folder, b"secret")
     refused = site.run(
         "serve", "--bind", "127.0.0.1:0", "--tls-cert", "cert.pem", "--tls-key", "key.pem", succeeds=False
     )
     assert "has a password" in refused.stderr
     trusting = write_certificate(site.folder)
+
+    def version_over_tls():
+        with httpx.Client(headers=server.client.headers, verify=trusting, timeout=60, trust_env=False) as client:
+            return client.post(f"{server.url}/score?model=care", json=json.loads(BODY)).json()["model"]["version"]
+
     with site.serve("--tls-cert", "cert.pem", "--tls-key", "key.pem") as server:
-        with httpx.Client(
-            base_url=server.url, headers=server.client.headers, verify=trusting, trust_env=False
-        ) as client:
-            assert client.post("/score?model=care", json=json.loads(BODY)).json()["model"]["version"] == 1
+        assert version_over_tls() == 1
         with pytest.raises(httpx.TransportError):
             httpx.get(f"http://127.0.0.1:{server.port}/health/live", trust_env=False)
+
+        trusting, old, start = write_certificate(site.folder), server.worker_ids()[0], len(server.log())
+        server.process.send_signal(signal.SIGHUP)
+        server.wait_until_started(2)
+        eventually(lambda: old not in server.worker_ids())
+        assert version_over_tls() == 1
+    assert {"loaded", "request"} <= {json.loads(line)["event"] for line in server.log()[start:].splitlines()}

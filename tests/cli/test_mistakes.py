@@ -15,6 +15,8 @@ from tests.cohort import cohort, recipe
         ("promote absent 1", "There is no model 'absent'"),
         ("keys add caller --scope scor", "The scopes must be some of score,"),
         ("keys revoke absent", "There is no key named 'absent'"),
+        ("keys add caller --scope score --reason caf\udce9", "cannot be written as utf-8"),
+        ("audit prune", "There is no audit log in"),
         ("serve --bind 0.0.0.0:0", "--protected-network"),
         ("serve --bind 8000", "an IP address and a port"),
     ],

@@ -93,6 +93,14 @@ def test_retraining_on_like_data_breaks_no_caller(installation):
     assert installation.store.history("care").promoted == 4
 
 
+def test_a_change_always_names_somebody_and_its_reason_stays_text(installation):
+    installation.train(recipe(), cohort())
+    assert "named person" in installation.run("approve", "care", 1, "--by", " ", "--reason", "x", succeeds=False).stderr
+    installation.run("suspend", "care", "--by", " ", "--reason", "Gone\x1b[2J")
+    assert installation.store.history("care").events[0].by.strip()
+    assert installation.run("history", "care").stdout.endswith("Gone\ufffd[2J\n")
+
+
 def test_rollbacks_walk_back_through_the_promotions_and_each_is_recorded(installation):
     for number in (1, 2, 3):
         installation.train(recipe(), cohort())

@@ -101,6 +101,7 @@ class Server(BaseApplication):
             "timeout": WORKER_SILENCE_SECONDS,
             "control_socket_disable": True,
             "on_starting": _log_as_json,
+            "on_reload": _log_as_json,
             "pre_fork": self._assign_slot,
             "child_exit": self._retire_gauges,
             "on_exit": self._clean_up,
@@ -144,4 +145,4 @@ def _log_as_json(arbiter: Any) -> None:
     from caregauge.api import logs
 
     logs.configure()
-    arbiter.log.error_log.handlers = logging.getLogger().handlers
+    arbiter.log.error_log.handlers = list(logging.getLogger().handlers)

@@ -19,8 +19,10 @@ class AuditKey:
         path = home.audit_key / "secret"
         if not path.exists():
             # A second key would leave the earlier files unverifiable, and hide that the first was lost.
-            if not create or (any(home.audit.glob("*.jsonl")) and not path.exists()):
+            if any(home.audit.glob("*.jsonl")) and not path.exists():
                 raise CareGaugeError(f"The audit key {path} is missing. Restore it, or move the old log away.")
+            if not create:
+                raise CareGaugeError(f"There is no audit log in {home.audit}. Check CAREGAUGE_HOME.")
             with disk.locked(home.create(home.audit_key)):
                 if not path.exists():
                     disk.replace_file(path, secrets.token_bytes(_KEY_BYTES), 0o600)

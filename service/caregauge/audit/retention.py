@@ -4,6 +4,7 @@ import calendar
 import re
 from datetime import datetime
 
+from caregauge.audit.chain import AuditKey
 from caregauge.audit.reader import lines
 from caregauge.audit.records import now
 from caregauge.audit.writer import AuditWriter, day_of, log_files
@@ -20,6 +21,7 @@ def months_before(moment: datetime, months: int) -> datetime:
 
 def prune(home: Home, months: int, by: str, reason: str) -> tuple[int, list[str]]:
     """The number of files deleted, and those among them that did not verify. Both go on record first."""
+    AuditKey(home, create=False)  # In the wrong home, a scheduled run would seem to work while records piled up.
     before = day_of(months_before(now(), months))
     expired = [path for path in log_files(home.audit) if _OWN_NAME.fullmatch(path.name) and path.name < before]
     if not expired:

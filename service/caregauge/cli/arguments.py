@@ -32,6 +32,6 @@ def releases(by: str | None, reason: str) -> "Releases":
 
 def who(by: str | None) -> str:
     try:
-        return by or getpass.getuser()
+        return (by or "").strip() or getpass.getuser()
     except (KeyError, OSError):  # A container's user often has no name.
         return f"uid {os.getuid()}"

@@ -33,10 +33,15 @@ def print_json(document: Any) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Plain columns, which are never wrapped or cut, so that they can be searched."""
-    lines = [[" ".join(str(cell).split()) for cell in row] for row in [header, *rows]]
+    lines = [[_one_line(str(cell)) for cell in row] for row in [header, *rows]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def _one_line(text: str) -> str:
+    """Without control characters, with which one row could erase another from a terminal."""
+    return "".join(letter if letter.isprintable() else "\ufffd" for letter in " ".join(text.split()))
 
 
 def print_report(report: dict[str, Any]) -> None:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from caregauge.cli import audit, demo, keys, releases, reports, serve, signing, train, validation
+from caregauge.cli import audit, demo, importing, keys, releases, reports, score, serve, signing, train, validation
 from caregauge.errors import CareGaugeError
 
 app = typer.Typer(
@@ -15,7 +15,9 @@ app = typer.Typer(
 )
 app.add_typer(demo.commands)
 app.add_typer(train.commands)
+app.add_typer(importing.commands)
 app.add_typer(validation.commands)
+app.add_typer(score.commands)
 app.add_typer(reports.commands)
 app.add_typer(releases.commands)
 app.add_typer(serve.commands)
@@ -29,5 +31,7 @@ def main() -> None:
         app()
     except CareGaugeError as error:
         sys.exit(f"Error: {error}")
+    except UnicodeEncodeError as error:
+        sys.exit(f"Error: some text cannot be written as {error.encoding}. Check the terminal's encoding.")
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")

@@ -24,7 +24,9 @@ def approve(
     reason: Annotated[str, typer.Option(help="What the approval rests on.")],
 ) -> None:
     """Mark a version as validated, if its held-out evidence allows."""
-    releases(by or " ", reason).approve(name, version)
+    from caregauge.store.releases import Releases
+
+    Releases(open_store(), by, reason).approve(name, version)  # No login name may stand in for an approver's.
     tell(f"Approved {name} version {version}.")
 
 
