@@ -28,7 +28,8 @@ class Monitor:
         latency = Histogram(
             "caregauge_request_seconds", "Time to answer.", ["operation"], buckets=_LATENCY_SECONDS, registry=None
         )
-        self._requests, self._errors, self._latency = map(cache, (requests.labels, errors.labels, latency.labels))
+        self._requests, self._errors = cache(requests.labels), cache(errors.labels)
+        self._latency = cache(latency.labels)
         for code in PROBLEMS:
             self._errors(code)  # Prometheus sees no increase in a series that begins at 1.
         self.audit_failures = Counter("caregauge_audit_failures", "Failed writes of the audit log.", registry=None)
