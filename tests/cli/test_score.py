@@ -32,6 +32,7 @@ def site(tmp_path_factory):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2_048)
+    monkeypatch.setattr("caregauge.cases.table.BATCH_CELLS", 16 * 40)
 
 
 def saved(site, name, content):

@@ -16,7 +16,7 @@ from caregauge.cases.batch import Cases
 from caregauge.cases.columns import CaseReader
 from caregauge.cases.csv_output import as_csv
 from caregauge.cases.files import open_table
-from caregauge.cases.table import NO_ROWS, Rows
+from caregauge.cases.table import NO_ROWS, Rows, batch_height
 from caregauge.errors import CareGaugeError
 from caregauge.home import Home
 from caregauge.progress import Progress, silent
@@ -47,7 +47,9 @@ class Run:
         with open_table(source, [*ids, *(feature.name for feature in model.features)]) as table:
             reader = CaseReader(table, model.features, model.used, ids)
             rejects.begin()
-            batches = ((rows, reader.read(rows), table.share_read()) for rows in table.batches if len(rows.numbers))
+            # Short rows, or a model with many more features than the file has columns, would make a batch large.
+            parts = (part for rows in table.batches for part in rows.in_parts(batch_height(len(model.features))))
+            batches = ((rows, reader.read(rows), table.share_read()) for rows in parts)
             with closing(AuditWriter(self._home)) as audit, closing(_read_ahead(batches)) as ahead:
                 for rows, cases, share_read in ahead:
                     self._refuse_if_suspended()

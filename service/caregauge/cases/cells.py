@@ -1,7 +1,8 @@
 """A column of cells as text or as numbers, however they were spelt."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -80,17 +81,20 @@ class Notation:
             cells = cells.filter(~cells.str.contains(f"{_EITHER_COMMA}|{_EITHER_POINT}"))
             self._seen |= {sign for sign, pattern in _SIGNS.items() if cells.str.contains(pattern).any()}
 
+    def learn_and_read(self, columns: Sequence[pl.Series]) -> list[Numbers]:
+        """Most tables hold only plain numbers, from which there is nothing to learn."""
+        if not (self._semicolons or self._seen):
+            plain = list(takewhile(bool, map(_plain_numbers, columns)))
+            if len(plain) == len(columns):
+                return cast(list[Numbers], plain)
+        self.learn(columns)
+        return list(map(self.read, columns))
+
     def read(self, column: pl.Series) -> Numbers:
-        none = np.empty(0, dtype=np.intp)
-        if column.dtype.is_numeric():
-            return Numbers(column.cast(pl.Float64).to_numpy(), none, none)
-        column = as_text(column)
         comma, point = self._comma_becomes(), self._point_becomes()
-        if point == ".":
-            plain = column.cast(pl.Float64, strict=False)
-            if plain.null_count() == column.null_count():
-                return Numbers(plain.to_numpy(), none, none)
-        text = column.str.normalize("NFKC").str.strip_chars().str.replace("\u2212", "-", literal=True)
+        if (point == "." or column.dtype.is_numeric()) and (plain := _plain_numbers(column)):
+            return plain
+        text = as_text(column).str.normalize("NFKC").str.strip_chars().str.replace("\u2212", "-", literal=True)
         read = text.to_frame("text").select(_respelt(pl.col("text"), comma, point)).to_series()
         values = read.cast(pl.Float64, strict=False)
         filled = ~text.is_in(GAPS).fill_null(True)
@@ -108,6 +112,13 @@ class Notation:
         if "grouping point" in self._seen:
             return ""
         return None if self._semicolons or self._seen else "."
+
+
+def _plain_numbers(column: pl.Series) -> Numbers | None:
+    """None unless every cell is null, or a number as a program writes it."""
+    values = (column if column.dtype.is_numeric() else as_text(column)).cast(pl.Float64, strict=False)
+    none = np.empty(0, dtype=np.intp)
+    return Numbers(values.to_numpy(), none, none) if values.null_count() == column.null_count() else None
 
 
 def _respelt(text: pl.Expr, comma: str | None, point: str | None) -> pl.Expr:

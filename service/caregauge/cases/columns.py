@@ -4,7 +4,7 @@ Whole columns are accepted at once. A cell that is not goes to its marshmallow f
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -12,7 +12,7 @@ import polars as pl
 
 from caregauge.cases.answers import answer_field
 from caregauge.cases.batch import Cases, Fault
-from caregauge.cases.cells import Notation, Spellings, as_text, spellings
+from caregauge.cases.cells import Notation, Numbers, Spellings, as_text, spellings
 from caregauge.cases.dates import order_shown
 from caregauge.cases.features import DateOrder, Feature
 from caregauge.cases.json_body import LONGEST_ID, CaseSchema
@@ -70,8 +70,8 @@ class _ColumnRules(CellRules):
         field = answer_field(msgspec.structs.replace(self.feature, date_order=order))
         return _spread(found, (math.nan if is_gap(text) else load(field, text) for text in found.texts))
 
-    def read_numbers(self, column: pl.Series, notation: Notation) -> Read:
-        values, words, ambiguous = notation.read(column)
+    def read_numbers(self, column: pl.Series, numbers: Numbers) -> Read:
+        values, words, ambiguous = numbers
         doubtful = (values < self.lowest) | (values > self.highest)
         if self.feature.type == "count":
             doubtful |= values > np.floor(values)
@@ -118,12 +118,13 @@ class CaseReader:
 
     def read_answers(self, rows: Rows) -> tuple[np.ndarray, list[Fault]]:
         """Values of shape (rows, features), and the faults by row."""
-        self._notation.learn(map(rows.cells.get_column, self._quantities))
+        read = self._notation.learn_and_read([rows.cells.get_column(name) for name in self._quantities])
+        quantities = dict(zip(self._quantities, read, strict=True))
         by_feature = np.full((len(self._rules), len(rows.numbers)), np.nan)
         faults: list[Fault] = []
         for index, name in self._columns.items():
             rule = self._rules[index]
-            by_feature[index], refusals = self._read_column(rule, rows.cells.get_column(name))
+            by_feature[index], refusals = self._read_column(rule, rows.cells.get_column(name), quantities)
             faults += (Fault(row, rule.feature.name, message) for row, message in refusals)
         if rows.broken:
             numbers = rows.numbers.tolist()
@@ -131,12 +132,12 @@ class CaseReader:
             faults += (Fault(row, None, rows.broken[n]) for row, n in enumerate(numbers) if n in rows.broken)
         return np.ascontiguousarray(by_feature.T), sorted(faults, key=lambda fault: fault.case or 0)
 
-    def _read_column(self, rule: _ColumnRules, column: pl.Series) -> Read:
+    def _read_column(self, rule: _ColumnRules, column: pl.Series, quantities: Mapping[str, Numbers]) -> Read:
         if rule.feature.has_levels:
             return rule.read_levels(column)
         if rule.feature.type == "datetime":
             return rule.read_dates(column, self._date_orders.setdefault(column.name, set()))
-        return rule.read_numbers(column, self._notation)
+        return rule.read_numbers(column, quantities[column.name])
 
 
 def _is_quantity(feature: Feature) -> bool:

@@ -1,5 +1,6 @@
 """What every file format is read as: named columns, and rows in batches."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -35,6 +36,13 @@ class Rows(NamedTuple):
 
     def keep(self, wanted: np.ndarray) -> "Rows":
         return self if wanted.all() else Rows(self.cells.filter(wanted), self.numbers[wanted], self.broken)
+
+    def in_parts(self, most_rows: int) -> Iterator["Rows"]:
+        """Of about equal size. There are none if there are no rows."""
+        count = len(self.numbers)
+        size = math.ceil(count / math.ceil(count / most_rows)) if count else 1
+        for start in range(0, count, size):
+            yield Rows(self.cells.slice(start, size), self.numbers[start : start + size], self.broken)
 
 
 @dataclass
