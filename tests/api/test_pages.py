@@ -132,6 +132,11 @@ def test_what_is_typed_is_read_as_meant_or_refused_and_never_taken_for_unknown(p
     assert shown_probability(page) == expected["probability"]
     expect(page.locator(".facts")).to_contain_text("about 4 in 1,000")
     assert "A-17" in str(site.audit_records())
+    page.evaluate("print = () => { window.printed = document.querySelector('#headline data').value }; 0")
+    field(page, "strain").locator("input").fill("2")
+    page.get_by_role("button", name="Print").click()
+    page.wait_for_function("() => window.printed")
+    assert float(page.evaluate("printed")) == shown_probability(page) != expected["probability"]
     for name, slip in (("strain", "1,500"), ("strain", "1e999"), ("strain", "0x1"), ("base_rate", "100")):
         answer(page, **{"strain": "1"} | {name: slip})
         expect(field(page, name).locator(".error")).to_contain_text("Must be a number")
@@ -179,6 +184,12 @@ def test_a_key_that_may_only_score_works_and_its_replacement_finds_the_answers(p
     page.get_by_label("API key").fill(site.server.key)
     page.keyboard.press("Enter")
     expect(page.locator(".next")).to_be_visible()
+    assert shown_probability(page) == served(site, "naive_bayes", {"sex": "girl"})["probability"]
+
+
+def test_a_key_with_a_low_rate_is_kept_waiting_and_not_turned_away(page, site):
+    enter(page, site, "naive_bayes", site.key(rate=1))
+    answer(page, sex="girl")
     assert shown_probability(page) == served(site, "naive_bayes", {"sex": "girl"})["probability"]
 
 

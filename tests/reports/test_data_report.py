@@ -19,7 +19,7 @@ PEOPLE = 900
 
 def incidents():
     """Three have a December date and 40 have none. Four live far away, in a street of their own."""
-    random, rows, place = np.random.default_rng(0), cohort(PEOPLE), np.arange(PEOPLE)
+    random, rows, place = np.random.default_rng(5), cohort(PEOPLE), np.arange(PEOPLE)
     years, months = random.integers(2018, 2022, PEOPLE), np.where(place < 3, 12, random.integers(1, 12, PEOPLE))
     dates = [
         f"{year}-{month:02}-{1 + row % 28:02} {row % 24:02}:30"
@@ -69,6 +69,7 @@ def test_the_figures_are_the_files(site):
     associations = report.rows("Associations, strongest first")
     assert associations["incidents"][:2] == ["point-biserial", f"{biserial:.2f}"]
     assert "arrest" not in associations
+    assert set(report.rows("Class by sex")) == {"boy", "girl"}
 
 
 def test_a_leak_is_named_in_the_report_and_the_terminal(site):

@@ -79,7 +79,7 @@ def span(names: Sequence[str], first: int, last: int) -> str:
     return names[first] if first == last else f"{names[first]} \N{EN DASH} {names[last]}"
 
 
-def _between(edges: np.ndarray, whole: bool, first: int, last: int) -> str:
+def _between(edges: Sequence[float], whole: bool, first: int, last: int) -> str:
     """Step 0 lies below the first edge."""
     if last == len(edges):
         return f"{edges[first - 1]:,.10g} or more" if first else "any"

@@ -4,7 +4,7 @@ import calendar
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -69,7 +69,7 @@ def time_pictures(counted: Sequence[tuple[Scale, list[Run]]]) -> Iterator[Pictur
         steps, is_pooled = len(scale.names), False
         for run, _, (people,) in runs:
             if width := min(run.stop, steps) - run.start:
-                style = {"color": "white", "hatch": "////"} if len(run) > 1 else {"color": BLUE}
+                style: dict[str, Any] = {"color": "white", "hatch": "////"} if len(run) > 1 else {"color": BLUE}
                 is_pooled |= len(run) > 1
                 height = people / width
                 axes.bar(run.start - 0.38, height, width - 0.24, align="edge", edgecolor=BLUE, linewidth=0.5, **style)

@@ -35,13 +35,19 @@ export class Assessment {
     return Object.keys(this.form.read().case.answers).length > 0;
   }
 
-  update({ isTyping = false } = {}) {
+  changed(control) {
+    // Half of a reference may be another case's, so it reaches the audit log only once its field is left.
+    if (this.form.caseId.element.contains(control)) return;
+    this.update(control.matches("input:not([type=radio])") ? TYPING_PAUSE_MILLISECONDS : 0);
+  }
+
+  update(milliseconds = 0) {
     const state = this.form.read();
     const asked = JSON.stringify([state.case, state.baseRate, [...state.faults.keys()].map(({ name }) => name)]);
     if (asked === this.#asked) return;
     this.#asked = asked;
     byId("progress").textContent = state.progress;
-    this.#schedule(state, isTyping ? TYPING_PAUSE_MILLISECONDS : 0);
+    this.#schedule(state, milliseconds);
   }
 
   /** Drops the request that is waiting or on its way. */

@@ -25,7 +25,7 @@ export class Form {
   #model;
   #choosers;
   #groups = [];
-  #caseId = new Field(CASE_ID);
+  caseId = new Field(CASE_ID);
   #baseRate = new Field(BASE_RATE);
 
   constructor(model, container) {
@@ -42,7 +42,7 @@ export class Form {
       themes.get(theme).push(field);
       this.fields.set(feature.name, field);
     }
-    const optional = model.classes.length === 2 ? [this.#caseId, this.#baseRate] : [this.#caseId];
+    const optional = model.classes.length === 2 ? [this.caseId, this.#baseRate] : [this.caseId];
     for (const [title, fields] of [...themes, ["Optional", optional]]) {
       const legend = element("legend", {}, element("h3", {}, title));
       const fieldset = element(
@@ -70,7 +70,7 @@ export class Form {
       field.element.hidden = !used.has(name);
       field.refresh(required.has(name));
     }
-    for (const field of [this.#caseId, this.#baseRate]) field.refresh(false);
+    for (const field of [this.caseId, this.#baseRate]) field.refresh(false);
     for (const { fields, fieldset } of this.#groups) fieldset.hidden = fields.every((field) => field.element.hidden);
 
     const shown = this.#all().filter((field) => this.fields.get(field.name) === field && used.has(field.name));
@@ -81,7 +81,7 @@ export class Form {
       faults.set(this.#baseRate, "Must be a number from 0.001 to 99.999.");
     }
     return {
-      case: { id: this.#caseId.value, answers: Object.fromEntries(given.map((field) => [field.name, field.value])) },
+      case: { id: this.caseId.value, answers: Object.fromEntries(given.map((field) => [field.name, field.value])) },
       baseRate: percent === undefined || faults.has(this.#baseRate) ? undefined : percent / 100,
       progress: profile ? `${given.length} of ${shown.length}` : "",
       missing: shown.filter((field) => required.has(field.name) && field.value === undefined && !faults.has(field)),
@@ -92,7 +92,7 @@ export class Form {
 
   /** The field that one of the service's errors is about. */
   fieldOf({ field }) {
-    return this.fields.get(field) ?? (field === "id" ? this.#caseId : undefined);
+    return this.fields.get(field) ?? (field === "id" ? this.caseId : undefined);
   }
 
   /** The field and label of an explanation's feature, which may be a part of a date, such as `date.hour`. */
@@ -110,7 +110,7 @@ export class Form {
   /** Takes over what fits of the answers given to another version of the model. */
   adopt(other) {
     for (const [name, field] of this.fields) field.value = other.fields.get(name)?.value;
-    this.#caseId.value = other.#caseId.value;
+    this.caseId.value = other.caseId.value;
     if (this.#model.classes.length === 2) this.#baseRate.value = other.#baseRate.value;
   }
 

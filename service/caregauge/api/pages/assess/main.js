@@ -2,6 +2,7 @@
 
 import { Assessment } from "./assessment.js";
 import { byId, element, fill, say } from "./dom.js";
+import { settled } from "./result.js";
 import { Service } from "./service.js";
 
 const NO_MODELS = "This key may use no model. One that is not yet approved needs a key with the research scope.";
@@ -137,9 +138,7 @@ byId("clear").addEventListener(
   "click",
   () => mayDropAnswers() && open(assessment.model.name, assessment.pinnedVersion),
 );
-byId("print").addEventListener("click", () => print());
+byId("print").addEventListener("click", () => settled().then(() => print()));
 byId("answers").addEventListener("submit", (event) => event.preventDefault());
-byId("answers").addEventListener("input", ({ target }) =>
-  assessment.update({ isTyping: target.matches("input:not([type=radio])") }),
-);
+byId("answers").addEventListener("input", ({ target }) => assessment.changed(target));
 byId("answers").addEventListener("focusout", () => assessment.update()); // A half-typed date sends no input event.

@@ -10,6 +10,11 @@ export function markStale() {
   byId("result").setAttribute("aria-busy", true);
 }
 
+/** Resolves once the panel is for the answers as they stand. */
+export async function settled() {
+  while (byId("result").getAttribute("aria-busy") === "true") await new Promise((wake) => setTimeout(wake, 50));
+}
+
 export function showGaps(missing, faulty) {
   const counted = ({ length }) => (length === 1 ? "1 answer" : `${length} answers`);
   const words = faulty.length ? `${counted(faulty)} to correct` : `${counted(missing)} still needed`;
@@ -49,7 +54,7 @@ export function showResult(model, form, reply, previous) {
         result.band && ["Band", result.band],
         "above_cutoff" in result && [
           "Cutoff",
-          `${result.above_cutoff ? "above" : "not above"} ${percent(model.cutoff)}`,
+          `${percent(model.cutoff)}, ${result.above_cutoff ? "exceeded" : "not exceeded"}`,
         ],
         result.risk_group && ["Risk group", riskGroup(result)],
       ]),

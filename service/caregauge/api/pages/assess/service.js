@@ -2,6 +2,7 @@
 
 const WRONG_KEY = "This key was not accepted. Check that it is complete, or ask whether it has been revoked.";
 const UNREACHABLE = "The service did not answer. Check the connection.";
+const LONGEST_WAIT_SECONDS = 10;
 const TIMEOUT_MILLISECONDS = 60_000;
 
 export class Refusal extends Error {
@@ -20,11 +21,11 @@ export class Service {
   }
 
   async models() {
-    return (await this.#request("models")).models;
+    return (await this.#get("models")).models;
   }
 
   describe(name, version) {
-    return this.#request(`models/${encodeURIComponent(name)}`, { version });
+    return this.#get(`models/${encodeURIComponent(name)}`, { version });
   }
 
   /** With reasons, unless the key may only score. */
@@ -35,6 +36,17 @@ export class Service {
       if (refusal.code !== "scope_required" || !this.#explains) throw refusal;
       this.#explains = false;
       return this.assess(query, oneCase);
+    }
+  }
+
+  /** A model is described straight after it is listed, which is too soon for a key with a low rate. */
+  async #get(path, query) {
+    try {
+      return await this.#request(path, query);
+    } catch (refusal) {
+      if (!refusal.retrySeconds || refusal.retrySeconds > LONGEST_WAIT_SECONDS) throw refusal;
+      await new Promise((wake) => setTimeout(wake, 1000 * refusal.retrySeconds));
+      return this.#request(path, query);
     }
   }
 
