@@ -222,6 +222,7 @@ def _case_struct(schema: Schema) -> Any:
         except struct.error:  # A null, which only NumPy's slower conversion takes as NaN.
             case.answers = np.array(astuple(case.answers), dtype=float).tobytes()
 
-    members = [("answers", answers), ("id", Annotated[str, msgspec.Meta(max_length=LONGEST_ID)] | None, None)]
+    case_id = Annotated[str, msgspec.Meta(max_length=LONGEST_ID)] | None
+    members: list[Any] = [("answers", answers), ("id", case_id, None)]
     namespace = {"__post_init__": pack_answers}
     return msgspec.defstruct("Case", members, namespace=namespace, forbid_unknown_fields=True, gc=False)
