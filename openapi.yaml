@@ -45,6 +45,13 @@ paths:
           default: false
         required: false
       - in: query
+        name: draft
+        description: The answers are still being entered. The score is audited, but left out of the model's metrics.
+        schema:
+          type: boolean
+          default: false
+        required: false
+      - in: query
         name: base_rate
         description: The share of cases with the outcome in your population. Two classes only.
         schema:
@@ -196,6 +203,13 @@ paths:
       - in: query
         name: partial
         description: Score the good cases, and give each bad one an `error`.
+        schema:
+          type: boolean
+          default: false
+        required: false
+      - in: query
+        name: draft
+        description: The answers are still being entered. The score is audited, but left out of the model's metrics.
         schema:
           type: boolean
           default: false

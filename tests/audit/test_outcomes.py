@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -6,6 +7,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from caregauge.api.calibration_schemas import StoredReportSchema
+from caregauge.audit.records import ModelIdentity, Record, Scoring
+from caregauge.training.follow_up import Columns, follow_up
 from tests.cohort import GIRL, cohort, recipe
 
 
@@ -20,6 +23,8 @@ def test_later_outcomes_and_decisions_are_joined_to_the_logged_scores(installati
 
         known = [{"id": case, "answers": GIRL, "outcome": index % 2} for index, case in enumerate(ids)]
         server.client.post("/calibration?model=care&version=1", json={"cases": known}).raise_for_status()
+        drafts = [{"id": case, "answers": {"sex": "girl"}} for case in ids[:200]]
+        server.client.post("/explain?model=care&version=1&draft=true", json={"cases": drafts}).raise_for_status()
         results = score([{"id": case, "answers": row} for case, row in zip(ids[:390], rows, strict=False)])
         score([{"id": "0007", "answers": GIRL}, {"id": "395", "answers": GIRL}])
         risks = np.array([result["probability"] for result in results])
@@ -38,3 +43,18 @@ def test_later_outcomes_and_decisions_are_joined_to_the_logged_scores(installati
 
     pl.concat([table, table[:1]]).write_csv(installation.folder / "twice.csv")
     assert "Row 2, `id`" in installation.run("audit", "outcomes", "care", 1, "twice.csv", succeeds=False).stderr
+
+
+def test_a_draft_gives_way_to_the_next_score_of_that_day_but_not_to_a_later_one(installation):
+    version = installation.train(recipe(), cohort())
+    identity, start = ModelIdentity("care", 1, "research", version.digest), datetime(2027, 1, 4, tzinfo=UTC)
+    later = cohort(200, seed=9).select("needs_care").with_row_index("id")
+    later.write_csv(path := installation.folder / "later.csv")
+
+    def record(hours, risk):
+        scoring = Scoring(identity, list(map(str, later["id"])), "", [risk] * 200, draft=True)
+        return Record("explain", start + timedelta(hours=hours), "", "key", scoring=scoring)
+
+    records = [record(0, 0.1), record(1, 0.2), record(2, 0.4), record(48, 0.8), record(49, 0.9)]
+    report = follow_up(version, records, path, Columns("id", None, None), None, latest=False)
+    assert report["observed_expected"]["value"] == pytest.approx(later["needs_care"].mean() / 0.4)

@@ -44,7 +44,7 @@ class Monitor:
         self._latency(call.operation).observe(seconds)
         if call.error_code:
             self._errors(call.error_code).inc()
-        if call.activity:
+        if call.activity and not call.query.get("draft"):
             self._intake.add(call, call.activity)
 
     def tick(self) -> None:

@@ -1,5 +1,7 @@
 """The shapes of queries and replies. Replies are built as plain values for speed, and tests hold them to these."""
 
+from typing import Any
+
 from marshmallow import Schema, fields, validate
 
 from caregauge import kinds
@@ -33,13 +35,14 @@ class ModelQuery(VersionQuery):
     model = fields.String(required=True, metadata=about("The model's name."))
 
 
+def _flag(description: str) -> Any:
+    spellings: dict[str, Any] = {"truthy": {"true", "True"}, "falsy": {"false", "False"}}
+    return fields.Boolean(load_default=False, metadata=about(description), **spellings)
+
+
 class ScoreQuery(ModelQuery):
-    partial = fields.Boolean(  # type: ignore[assignment]
-        truthy={"true", "True"},
-        falsy={"false", "False"},
-        load_default=False,
-        metadata=about("Score the good cases, and give each bad one an `error`."),
-    )
+    partial = _flag("Score the good cases, and give each bad one an `error`.")
+    draft = _flag("The answers are still being entered. The score is audited, but left out of the model's metrics.")
     base_rate = fields.Float(
         validate=validate.Range(1e-6, 1 - 1e-6),
         metadata=about("The share of cases with the outcome in your population. Two classes only."),

@@ -72,6 +72,7 @@ def score_cases(
         raise invalid_cases(screened.faults)
     results = model.score(screened, base_rate)
     scoring = records.scoring(service.audit_key, release.identity, model, screened, results, base_rate)
+    scoring.draft = call.query.get("draft", False)
     call.record = audit_record(call, event, scoring)
     call.activity = Activity(release.identity, cases.values, screened.faults, results.probabilities, base_rate)
     return Scored(screened, results)

@@ -26,6 +26,7 @@ class Scoring(msgspec.Struct, omit_defaults=True, gc=False):
     """One for each case, or one list in the order of `classes`. Null where a case was refused."""
     classes: Sequence[str] | None = None
     assumed_base_rate: float | None = None
+    draft: bool = False
 
 
 class Denial(msgspec.Struct, omit_defaults=True, gc=False):

@@ -1,6 +1,7 @@
 """The scores that a version really gave, judged against what happened afterwards."""
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from caregauge.training.evaluation import stored_report
 from caregauge.training.sample import Sample
 from caregauge.validation.statistic import proportion
 
+_LONGEST_PAUSE = timedelta(hours=8)
+"""A draft that is taken up again within a working day is the same assessment."""
 _ACTED = {"1": 1.0, "yes": 1.0, "y": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "n": 0.0, "false": 0.0}
 
 
@@ -40,15 +43,7 @@ def follow_up(
     repeated = [row for row, case in enumerate(ids) if case and rows[case] != row]
     sample.refuse_rows(np.array(repeated), columns.id, "This id is in a later row too. Keep one outcome for each.")
 
-    logged: dict[int, Any] = {}
-    for record in records:
-        # A calibration request is an analyst's, made with the outcome known. No professional saw its scores.
-        if record.event != "calibration" and record.scoring and record.scoring.model.digest == version.digest:
-            for case, given in zip(record.scoring.case_ids, record.scoring.probabilities, strict=True):
-                row = rows.get((case or "").strip())
-                was_scored = (given[0] if isinstance(given, list) else given) is not None
-                if row is not None and was_scored and (latest or row not in logged):
-                    logged[row] = given
+    logged = _scores_given(version, records, rows, latest)
     if not logged:
         raise CareGaugeError(f"The audit log has no score from {version} for any id in `{columns.id}`.")
     probabilities = np.full(len(ids) if len(classes) == 2 else (len(ids), len(classes)), np.nan)
@@ -73,6 +68,24 @@ def follow_up(
                 f"{cutoff:g}, and did not act on {decisions['not_acted_above_cutoff']:,} above it."
             )
     return report
+
+
+def _scores_given(version: Version, records: Iterable[Record], rows: dict[str, int], latest: bool) -> dict[int, Any]:
+    """By row. A form that is being filled in gives draft after draft, of which the last is the assessment."""
+    logged: dict[int, Any] = {}
+    drafted: dict[int, datetime | None] = {}
+    for record in records:
+        # A calibration request is an analyst's, made with the outcome known. No professional saw its scores.
+        if record.event == "calibration" or not record.scoring or record.scoring.model.digest != version.digest:
+            continue
+        for case, given in zip(record.scoring.case_ids, record.scoring.probabilities, strict=True):
+            row = rows.get((case or "").strip())
+            if row is None or (given[0] if isinstance(given, list) else given) is None:
+                continue
+            last_draft = drafted.get(row)
+            if latest or row not in logged or (last_draft and record.time - last_draft <= _LONGEST_PAUSE):
+                logged[row], drafted[row] = given, record.time if record.scoring.draft else None
+    return logged
 
 
 def _read(recipe: Recipe, source: Path, columns: Columns) -> tuple[Recipe, Sample, str | None]:

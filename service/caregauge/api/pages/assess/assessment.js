@@ -65,7 +65,7 @@ export class Assessment {
   async #assess(state) {
     // The service would only repeat what is missing, unless there is something typed for it to judge.
     if (state.faults.size || (state.missing.length && !state.hasTyped)) return this.#showGaps(state, state.faults);
-    const query = { model: this.model.name, version: this.pinnedVersion, base_rate: state.baseRate };
+    const query = { model: this.model.name, version: this.pinnedVersion, base_rate: state.baseRate, draft: true };
     const turn = this.#turn;
     const reply = await this.#service.assess(query, state.case).catch((refusal) => refusal);
     if (turn !== this.#turn) return;
