@@ -51,7 +51,7 @@ def test_overwhelming_evidence_stops_short_of_certainty_and_still_adds_up(level)
     ("items", "message"),
     [
         ({}, "length >= 1"),
-        ({"drug": {"yes": shares(0.2, 0.1)}}, "'drug' is not among the features"),
+        ({"drug": {"yes": shares(0.2, 0.1)}}, "'drug' is not one of the features"),
         ({"drugs": {"maybe": shares(0.2, 0.1)}}, "'maybe' is not one of its levels"),
         ({"drugs": {"yes": shares(0.2, 0.1), "Yes": shares(0.8, 0.9)}}, "given twice"),
         ({"drugs": {"yes": shares(19.4, 1.9)}}, "Write 19.4% as 0.194"),

@@ -16,11 +16,10 @@ from caregauge.kinds.chaid.samples import observed_samples
 from caregauge.kinds.chaid.stored import StoredTree, number_groups
 from caregauge.kinds.chaid.tree import Node, Split, Tree, leaf_risks
 from caregauge.kinds.contract import Parameters
+from caregauge.kinds.printed import ROUNDING, not_a_feature, rounds_to_one
 
 MOST_NODES = 5_000
 MOST_DEPTH = 20
-PRINTED_ROUNDING = 0.005 + 1e-9
-"""How far a share printed to two decimals can be from the true one."""
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0, le=10**10)]
@@ -99,7 +98,7 @@ def _split(parent: Branch, predictors: Sequence[Feature], first_child: int, plac
     if parent.split is None or len(parent.branches) < 2:
         raise _fault(place, "a split needs `split`, the feature's name, and at least two `branches`.")
     if parent.split not in names:
-        raise _fault(place, f"`{parent.split}` is not one of the features: {', '.join(names)}.")
+        raise _fault(place, f"`{parent.split}` {not_a_feature(predictors)}")
     predictor = names.index(parent.split)
     feature, branches = predictors[predictor], parent.branches
     unknown = [index for index, branch in enumerate(branches) if branch.unknown]
@@ -172,12 +171,12 @@ def _figures(branch: Branch, below: Sequence[Figures], classes: Sequence[str], p
         return Figures(derived, cases, counts)
 
     shares = _by_class(branch.risk, 1, classes, place)
-    if abs(shares.sum() - 1) > PRINTED_ROUNDING * len(classes):
+    if not rounds_to_one(shares.sum(), len(classes)):
         raise _fault(place, f"the classes' risks add up to {shares.sum():.3g}, not 1.")
-    if counts is not None and np.abs(shares - derived).max() > PRINTED_ROUNDING:
+    if counts is not None and np.abs(shares - derived).max() > ROUNDING:
         raise _fault(place, "the risk or base rate does not agree with `events` divided by `cases`.")
     gaps = np.array([child.shares - shares for child in below or [Figures(shares, None, None)]])
-    if (gaps.min(axis=0) > 2 * PRINTED_ROUNDING).any() or (gaps.max(axis=0) < -2 * PRINTED_ROUNDING).any():
+    if (gaps.min(axis=0) > 2 * ROUNDING).any() or (gaps.max(axis=0) < -2 * ROUNDING).any():
         raise _fault(place, "the risk or base rate must lie between those of its branches.")
     return Figures(shares / shares.sum(), cases, counts)
 

@@ -13,9 +13,7 @@ from caregauge.kinds.contract import Parameters
 from caregauge.kinds.linear_svm.columns import Column
 from caregauge.kinds.linear_svm.hyperplane import Hyperplane, Sigmoid
 from caregauge.kinds.linear_svm.stored import StoredModel
-
-SHARE_ROUNDING = 0.005 + 1e-9
-"""How far a share printed to two decimals can be from the true one."""
+from caregauge.kinds.printed import not_a_feature, rounds_to_one
 
 Number = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Positive = Annotated[float, Meta(ge=1e-15, le=1e15)]
@@ -62,7 +60,7 @@ def parameters(spec: Spec, predictors: Sequence[Feature], classes: Sequence[str]
     terms: list[_Term] = []
     for name, given in spec.weights.items():
         if name not in indexes:
-            raise _fault(name, f"it is not one of the features, which are {', '.join(indexes)}.")
+            raise _fault(name, f"it {not_a_feature(predictors)}")
         weighting = given if isinstance(given, Weighting) else Weighting(weight=given)
         feature = predictors[indexes[name]]
         terms += (_levels if feature.has_levels else _quantity)(indexes[name], feature, weighting)
@@ -109,7 +107,7 @@ def _levels(index: int, feature: Feature, given: Weighting) -> list[_Term]:
         if missing := [level for level in feature.levels if level not in by_level]:
             raise _fault(feature.name, f"`{key}` lacks `{missing[0]}`. Give every level, even those that are 0.")
     total = sum(given.shares.values())
-    if given.shares and abs(total - 1) > min(SHARE_ROUNDING * len(given.shares), 0.1):
+    if given.shares and not rounds_to_one(total, len(given.shares)):
         raise _fault(feature.name, f"its `shares` add up to {total:g}, not 1.")
     shares = [given.shares[text] / total if given.shares else 0.0 for text in feature.levels]
     return [

@@ -14,8 +14,8 @@ from caregauge.kinds.contract import Parameters
 from caregauge.kinds.naive_bayes.evidence import Evidence, Weighting
 from caregauge.kinds.naive_bayes.items import Item, Items
 from caregauge.kinds.naive_bayes.stored import to_parameters
+from caregauge.kinds.printed import not_a_feature, rounds_to_one
 
-_ROUNDING_PER_SHARE = 0.005
 _SMALLEST_SHARE = 1e-9
 
 
@@ -39,7 +39,7 @@ def parameters(spec: Spec, predictors: Sequence[Feature], classes: Sequence[str]
     items, rows = [], []
     for name, table in spec.items.items():
         if name not in columns:
-            raise CareGaugeError(f"The item {name!r} is not among the features: {', '.join(columns)}.")
+            raise CareGaugeError(f"The item {name!r} {not_a_feature(predictors)}")
         _check_shares(name, table)
         feature = predictors[columns[name]]
         edges, shares = (None, _by_level(feature, table)) if feature.has_levels else _by_bin(name, table)
@@ -101,5 +101,5 @@ def _check_totals(name: str, shares: Sequence[Shares]) -> None:
         raise CareGaugeError(f"{name} needs at least two levels or bins.")
     for side in Shares.__struct_fields__:
         total = sum(getattr(row, side) for row in shares)
-        if abs(total - 1) > _ROUNDING_PER_SHARE * len(shares) + 1e-12:
+        if not rounds_to_one(total, len(shares)):
             raise CareGaugeError(f"{name}: the shares of `{side}` add up to {total:.4g}, not 1.")
