@@ -67,7 +67,7 @@ def _arrow(model: Model, cases: list[dict]) -> bytes:
         if feature.has_levels and not feature.open:
             levels = pa.array(feature.levels)
             column = pa.DictionaryArray.from_arrays(pc.index_in(column, levels).cast(pa.int16()), levels)
-        columns[feature.name] = column
+        columns[feature.name] = column.cast(pa.int16()) if feature.type == "count" else column
     batch, sink = pa.record_batch(columns), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)

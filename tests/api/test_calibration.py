@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from caregauge.api.calibration_schemas import CalibrationRequestSchema, NewReportSchema, StoredReportSchema
+from caregauge.api.calibration.schemas import CalibrationRequestSchema, NewReportSchema, StoredReportSchema
 from caregauge.scoring.recipe import read_recipe
 from caregauge.training.dataset import load_dataset
 from caregauge.training.publish import attach, publish

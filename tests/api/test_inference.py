@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from caregauge.api.inference_schemas import InferReplySchema, ProtocolErrorSchema
+from caregauge.api.inference.schemas import InferReplySchema, ProtocolErrorSchema
 from caregauge.cases.features import Feature
 from caregauge.cases.json_body import CaseDecoder
 from caregauge.cases.tensor_request import read_request

@@ -1,10 +1,13 @@
 import io
+import re
 from pathlib import Path
 
 import polars as pl
 import psutil
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from caregauge.api.tables import ARROW, CSV
 from tests.cohort import GIRL, cohort, recipe
@@ -179,3 +182,10 @@ def test_calibration_reads_the_same_forms(server):
     replies = [post(server, body, path="/calibration") for body in (as_csv(labelled), european)]
     replies.append(post(server, as_arrow(labelled), ARROW, path="/calibration"))
     assert len({reply.raise_for_status().json()["brier"]["value"] for reply in replies}) == 1
+
+
+@given(st.lists(st.text('A7-,#~"\\é\x7f', min_size=1, max_size=4) | st.none(), min_size=12, max_size=12), st.booleans())
+def test_ids_in_arrow_reach_the_reply_and_the_record_unchanged(server, site, ids, plain):
+    ids = [re.sub(r'["\\é]', "x", one or "0") for one in ids] if plain else ids
+    reply = post(server, as_arrow(CASES.with_columns(id=pl.Series(ids, dtype=pl.String)).to_arrow()), ARROW)
+    assert table_of(reply)["id"].to_list() == site.audit_records()[-1]["scoring"]["case_ids"] == ids

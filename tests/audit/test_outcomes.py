@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from caregauge.api.calibration_schemas import StoredReportSchema
+from caregauge.api.calibration.schemas import StoredReportSchema
 from caregauge.audit.records import ModelIdentity, Record, Scoring
 from caregauge.training.follow_up import Columns, follow_up
 from tests.cohort import GIRL, cohort, recipe

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from caregauge.api.report_schemas import ReportSchema
+from caregauge.api.calibration.report_schemas import ReportSchema
 from caregauge.errors import CareGaugeError
 from caregauge.validation.report import build_report
 from tests.validation.references import simulated, simulated_classes

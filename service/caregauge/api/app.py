@@ -8,10 +8,10 @@ import flask_swagger_ui
 from flask import Flask, Response, request, send_from_directory
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from caregauge.api import inference
 from caregauge.api.call import Call, Reply, json_reply, problem_reply
 from caregauge.api.dispatch import dispatch
 from caregauge.api.endpoint import Endpoint
+from caregauge.api.inference.views import error_reply
 from caregauge.api.problems import Problem
 from caregauge.api.routes import ENDPOINTS
 from caregauge.api.service import Service
@@ -69,7 +69,7 @@ def _routing_problem(error: HTTPException) -> Response:
     else:
         problem = Problem("internal_error", "The service's log has more.")
     call.error_code = problem.code
-    render = inference.error_reply if call.path.startswith("/v2/") else problem_reply
+    render = error_reply if call.path.startswith("/v2/") else problem_reply
     return _response(render(problem, call.request_id))
 
 

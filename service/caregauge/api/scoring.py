@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from caregauge.api import tables
 from caregauge.api.call import JSON, Activity, Call, Reply, encode_json
@@ -25,6 +26,8 @@ QUICK_BODY_BYTES = 4 * 2**20
 QUICK_SLOW_SCORES = 16
 QUICK_EXPLANATIONS = 4
 
+_BODIES = {JSON: CasesSchema, **tables.BODIES}
+
 
 class Scored(NamedTuple):
     screened: Screened
@@ -37,7 +40,7 @@ def score(service: Service, call: Call) -> Reply:
     A table is answered with a table, unless `Accept` asks for JSON.
     """
     release, model = service.model(call)
-    if (sent := call.media_type(JSON, *tables.BODIES)) != JSON:
+    if (sent := call.media_type(*_BODIES)) != JSON:
         return _score_table(service, call, release, model, sent)
     cases = _json_cases(call, model, service.limits.max_cases)
     return _reply(call, release, _results(model, score_cases(service, call, release, model, cases)))
@@ -46,6 +49,7 @@ def score(service: Service, call: Call) -> Reply:
 def explain(service: Service, call: Call) -> Reply:
     """Scores each case and gives the reasons. The baseline and the contributions add up to the probability."""
     release, model = service.model(call)
+    call.media_type(JSON)
     if model.scorer_type.slow:
         call.run_aside()
     cases = _json_cases(call, model, min(service.limits.max_cases, model.scorer_type.explain_limit))
@@ -89,7 +93,6 @@ def _score_table(service: Service, call: Call, release: Release, model: Model, s
 
 
 def _json_cases(call: Call, model: Model, limit: int) -> Cases:
-    call.media_type(JSON)
     if len(call.body) > QUICK_BODY_BYTES:
         call.run_aside()
     return model.decoder.decode(call.body, limit, call.run_aside)
@@ -100,7 +103,7 @@ def _results(model: Model, scored: Scored) -> list[Any]:
     if not model.two_classes:
         probabilities = [dict(zip(model.classes, row, strict=True)) for row in probabilities]
     ids, result = scored.screened.cases.ids, _result_type(model.two_classes, model.columns)
-    results = list(map(result, ids, probabilities, *scored.results.columns.values()))
+    results = list(map(result, ids, probabilities, *map(np.ndarray.tolist, scored.results.columns.values())))
     for case, faults in groupby(scored.screened.faults, key=lambda fault: fault.case or 0):
         errors = [fault._asdict() for fault in faults]
         results[case] = {"id": ids[case], "error": {"code": "invalid_cases", "errors": errors}}
@@ -128,7 +131,7 @@ ENDPOINTS = [
         "Score cases",
         scope="score",
         query=ScoreQuery,
-        body={JSON: CasesSchema, **tables.BODIES},
+        body=_BODIES,
         replies={JSON: ScoresSchema, **tables.REPLIES},
         problems=SCORING_PROBLEMS,
         direct=True,

@@ -7,6 +7,8 @@ up to that member. A file's first line follows its own name instead, so that no 
 import hmac
 import secrets
 
+from blake3 import blake3
+
 from caregauge import disk
 from caregauge.errors import CareGaugeError
 from caregauge.home import Home
@@ -30,7 +32,7 @@ class AuditKey:
         if len(secret) < _KEY_BYTES:
             raise CareGaugeError(f"The audit key {path} is shorter than {_KEY_BYTES} bytes.")
         self._chain = hmac.new(hmac.digest(secret, b"chain", "sha256"), digestmod="sha256")
-        self._answers = hmac.new(hmac.digest(secret, b"answers", "sha256"), digestmod="sha256")
+        self._answers = hmac.digest(secret, b"answers", "sha256")
 
     def link(self, previous: bytes, opening: bytes) -> bytes:
         """The MAC, in hex, of a line that reads `opening` up to its `,"mac"`."""
@@ -40,6 +42,4 @@ class AuditKey:
 
     def answers_digest(self, content: bytes | memoryview) -> str:
         """Keyed, because a plain hash of a few yes/no answers is undone by trying them all."""
-        mac = self._answers.copy()
-        mac.update(content)
-        return mac.hexdigest()
+        return blake3(content, key=self._answers).hexdigest()  # On a batch, HMAC-SHA256 takes four times as long.

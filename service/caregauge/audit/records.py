@@ -55,6 +55,6 @@ def now() -> datetime:
 def scoring(
     key: AuditKey, identity: ModelIdentity, model: Model, screened: Screened, results: Results, base_rate: float | None
 ) -> Scoring:
-    digest = key.answers_digest(np.ascontiguousarray(screened.cases.values).data)
+    digest = key.answers_digest(screened.cases.values.ravel().view(np.uint8).data)
     classes = None if model.two_classes else model.classes
     return Scoring(identity, screened.cases.ids, digest, results.probabilities.tolist(), classes, base_rate)

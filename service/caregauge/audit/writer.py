@@ -5,6 +5,7 @@ import os
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ ROTATE_AT_BYTES = 64 * 2**20
 _EARLIER_FILES_NAMED = 16
 
 _sync = getattr(os, "fdatasync", os.fsync)
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(enc_hook=methodcaller("as_json")).encode
 
 
 class AuditWriter:

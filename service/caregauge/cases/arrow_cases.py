@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from caregauge.cases.arrow_ids import PlainIds
 from caregauge.cases.arrow_streams import is_flat, plain_batch_starts, text_bytes, text_lengths
 from caregauge.cases.batch import Cases
 from caregauge.cases.features import Feature
@@ -151,15 +152,16 @@ def _coded(cells: pa.Array, levels: pa.Array | None) -> pa.Array:
     return codes
 
 
-def _ids(cells: pa.Array) -> list[str | None]:
+def _ids(cells: pa.Array) -> Sequence[str | None]:
     """Only ids that need no trimming."""
     cells = cells.cast(pa.string()) if types.is_integer(cells.type) else cells
     cells.validate(full=True)
-    ids = cells.to_numpy(zero_copy_only=False).tolist()
     lengths = text_lengths(cells)
-    if lengths.max() > LONGEST_ID or (not lengths.all() and "" in ids):
+    if lengths.max() > LONGEST_ID:
         raise _NotPlain
-    characters = np.frombuffer(cells.buffers()[2] or b"", np.int8)  # signed, so that what is not ASCII is below a space
-    if characters.min(initial=127) <= ord(" ") and any(text != text.strip() for text in filter(None, ids)):
+    if lengths.all() and (plain := PlainIds.of(cells)):
+        return plain
+    ids = cells.to_numpy(zero_copy_only=False).tolist()
+    if "" in ids or any(text != text.strip() for text in filter(None, ids)):
         raise _NotPlain
     return ids

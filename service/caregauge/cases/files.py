@@ -123,7 +123,9 @@ def unreadable_as_error() -> Iterator[None]:
     except (CareGaugeError, MemoryError):
         raise
     except UnicodeError:
-        raise CareGaugeError("Part of the file is not in the encoding of its start. Save it again as CSV UTF-8.") from None
+        raise CareGaugeError(
+            "Part of the file is not in the encoding of its start. Save it again as CSV UTF-8."
+        ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise CareGaugeError("The gzip file is damaged or cut short.") from None
     except (Exception, pl.exceptions.PanicException) as error:  # each format's library has errors of its own

@@ -29,8 +29,8 @@ class Parameters(NamedTuple):
 
 class Scores(NamedTuple):
     probabilities: np.ndarray
-    fields: Mapping[str, Sequence[Any]]
-    """What the kind adds to each result, as one list of plain values for each name in `Scorer.score_fields`."""
+    fields: Mapping[str, np.ndarray]
+    """What the kind adds to each result, as one array of shape (cases,) for each name in `Scorer.score_fields`."""
 
 
 class Scorer(ABC):

@@ -1,6 +1,5 @@
 """A model of any kind. HTTP, the command line and validation all score through this."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,6 +16,8 @@ from caregauge.errors import CareGaugeError
 from caregauge.kinds.adjustment import Adjustment, logit
 from caregauge.kinds.contract import Parameters, Scorer
 from caregauge.scoring.definition import Definition, Profile
+
+_NONE = np.array([None])
 
 
 class ProfileModel:
@@ -61,7 +62,7 @@ class Screened(NamedTuple):
 class Results(NamedTuple):
     probabilities: np.ndarray
     """Shape (cases,) or (cases, classes). NaN for a case with a fault."""
-    columns: dict[str, Sequence[Any]]
+    columns: dict[str, np.ndarray]
     """The other fields, in the order of `Model.columns`. None for a case with a fault."""
 
 
@@ -82,7 +83,9 @@ class Model:
         self._open = [index for index, feature in enumerate(self.features) if feature.open]
         self._lists_unseen = bool(self._open) or any(model.unseen_levels for model in self.profiles)
         bands = sorted(self.recipe.bands.items(), key=lambda band: band[1])
-        self._band_names, self._band_starts = [name for name, _ in bands], [start for _, start in bands]
+        self.has_bands = self.two_classes and bool(bands)
+        self._band_names = np.array([name for name, _ in bands], dtype=object)
+        self._band_starts = np.array([start for _, start in bands])
         self._cutoff = self.recipe.cutoff if self.two_classes else None
         self.columns = (
             "base_rate" if self.two_classes else "base_rates",
@@ -122,7 +125,7 @@ class Model:
                 if len(model.required):
                     self._note_gaps(unknown, rows, model.required, faults)
             else:
-                answered = np.full(len(values), len(model.used))
+                answered = np.array([len(model.used)]).repeat(len(values))
             groups.append(Group(model, rows, values, answered))
         if not (faults or cases.faults):
             return Screened(cases, groups, ())
@@ -136,16 +139,15 @@ class Model:
             return self._score_group(groups[0], base_rate)
         count = len(screened.cases.values)
         probabilities = np.full(count if self.two_classes else (count, len(self.classes)), np.nan)
-        stacked: dict[str, list[Any]] = {name: [None] for name in self.columns}
-        places = np.zeros(count, dtype=np.intp)
+        columns = {} if groups else {name: _NONE.repeat(count) for name in self.columns}
         for group in groups:
             results = self._score_group(group, base_rate)
             probabilities[group.rows] = results.probabilities
-            places[group.rows] = len(stacked["answered"]) + np.arange(len(group.values))
             for name, column in results.columns.items():
-                stacked[name] += column
-        order = places.tolist()
-        return Results(probabilities, {name: [column[place] for place in order] for name, column in stacked.items()})
+                if name not in columns:
+                    columns[name] = np.empty(count, object if screened.faults else column.dtype)
+                columns[name][group.rows] = column
+        return Results(probabilities, columns)
 
     def explain(
         self, screened: Screened, results: Results, base_rate: float | None = None, target: str | None = None
@@ -174,31 +176,33 @@ class Model:
         model, count = group.model, len(group.values)
         scores = model.scorer.score(self.predictors.derive(group.values))
         probabilities = model.adjustment(base_rate).probabilities(scores.probabilities)
-        columns: dict[str, Sequence[Any]]
+        columns: dict[str, np.ndarray]
         if self.two_classes:
-            columns = {"base_rate": [base_rate or model.base_rates[1]] * count}
+            columns = {"base_rate": np.array([base_rate or model.base_rates[1]]).repeat(count)}
         else:
-            columns = {"base_rates": [dict(zip(self.classes, model.base_rates, strict=True))] * count}
-        if self._band_names and self.two_classes:
-            names, starts = self._band_names, self._band_starts
-            columns["band"] = [names[bisect_right(starts, risk) - 1] for risk in probabilities.tolist()]
+            columns = {"base_rates": np.array([dict(zip(self.classes, model.base_rates, strict=True))]).repeat(count)}
+        if self.has_bands:
+            columns["band"] = self._band_names.take(self._band_starts.searchsorted(probabilities, "right") - 1)
         else:
-            columns["band"] = [None] * count
-        columns["answered"] = group.answered.tolist()
+            columns["band"] = _NONE.repeat(count)
+        columns["answered"] = group.answered
         if self._cutoff is not None:
-            columns["above_cutoff"] = (probabilities > self._cutoff).tolist()
+            columns["above_cutoff"] = probabilities > self._cutoff
         if self._lists_unseen:
-            unseen: list[list[str]] = [[] for _ in range(count)]
-            columns["unseen"] = unseen
-            for row, place in zip(*np.nonzero(group.values.take(self._open, axis=1) == UNSEEN), strict=True):
-                unseen[row].append(self.features[self._open[place]].name)
-            for index, codes in model.unseen_levels.items():
-                for names, code in zip(unseen, group.values[:, index].tolist(), strict=True):
-                    if code in codes:
-                        names.append(self.features[index].name)
+            columns["unseen"] = np.fromiter(self._unseen(group), object, count)
         for name in self.scorer_type.score_fields:
             columns[name] = scores.fields[name]
         return Results(probabilities, columns)
+
+    def _unseen(self, group: Group) -> list[list[str]]:
+        unseen: list[list[str]] = [[] for _ in range(len(group.values))]
+        for row, place in zip(*np.nonzero(group.values.take(self._open, axis=1) == UNSEEN), strict=True):
+            unseen[row].append(self.features[self._open[place]].name)
+        for index, codes in group.model.unseen_levels.items():
+            for names, code in zip(unseen, group.values[:, index].tolist(), strict=True):
+                if code in codes:
+                    names.append(self.features[index].name)
+        return unseen
 
     def _profiles_of(self, values: np.ndarray, faults: list[Fault]) -> Iterator[tuple[ProfileModel, np.ndarray | None]]:
         if not self.profile_features:

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from marshmallow import fields
 
 from caregauge import kinds
+from caregauge.cases.arrow_ids import PlainIds
 from caregauge.cases.batch import Fault
 from caregauge.scoring.model import Model, Results
 
@@ -26,7 +26,7 @@ def result_columns(
     model: Model, ids: Sequence[str | None], row_numbers: np.ndarray, results: Results
 ) -> dict[str, pa.Array]:
     """The names and types depend on the model alone. A case with a fault has only its id and row."""
-    columns = {"id": pa.array(ids, pa.string())}
+    columns = {"id": ids.cells if isinstance(ids, PlainIds) else pa.array(ids, pa.string())}
     names = ["probability"] if model.two_classes else [f"probability_{name}" for name in model.classes]
     for name, column in zip(names, results.probabilities.reshape(-1, len(names)).T, strict=True):
         columns[name] = pa.array(column, from_pandas=True)  # NaN becomes null
@@ -48,10 +48,12 @@ def reasons(faults: Sequence[Fault]) -> dict[int, str]:
     }
 
 
-def _flattened(model: Model, name: str, values: Sequence[Any]) -> Mapping[str, pa.Array]:
+def _flattened(model: Model, name: str, values: np.ndarray) -> Mapping[str, pa.Array]:
     if name == "base_rates":
-        rates = pa.array(values, pa.struct(dict.fromkeys(model.classes, pa.float64())))
+        rates = pa.array(values.tolist(), pa.struct(dict.fromkeys(model.classes, pa.float64())))
         return {f"base_rate_{name}": column for name, column in zip(model.classes, rates.flatten(), strict=True)}
+    if name == "band" and not model.has_bands:
+        return {name: pa.nulls(len(values), pa.string())}
     if name == "unseen":
         return {name: pa.array([", ".join(features) if features else None for features in values], pa.string())}
     return {name: pa.array(values, _TYPES.get(name) or _type_in_kind(model.recipe.kind, name))}

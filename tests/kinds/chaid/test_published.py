@@ -43,14 +43,14 @@ def test_printed_risks_are_served_as_printed_but_never_as_certain():
     scores = scorer.score(cases((0, 1), (0, 2), (2, 0), (50, 0), (np.nan, 0)))
     assert scorer.base_rates[1] == pytest.approx(80 / 400)
     assert scores.probabilities == pytest.approx([0.05, 20.2 / 101, 0.5, 20.2 / 21, 0.2 / 21])
-    assert scores.fields["risk_group"] == [2, 3, 4, 5, 1]
+    assert scores.fields["risk_group"].tolist() == [2, 3, 4, 5, 1]
     without_events, with_events = scorer.explain(cases((0, 1), (0, 2)), UNADJUSTED, [1, 1])
     assert "interval" not in without_events and with_events["construction"]["events"] == 20
 
 
 def test_a_tree_without_counts_keeps_its_group_numbers_and_is_explained_and_drawn():
     scorer = imported(RISKS_ONLY)
-    assert scorer.score(cases((0, 0), (0, 3))).fields["risk_group"] == [1, 2]
+    assert scorer.score(cases((0, 0), (0, 3))).fields["risk_group"].tolist() == [1, 2]
     (explanation,) = scorer.explain(cases((0, 0)), UNADJUSTED, [1])
     assert (explanation["baseline"], explanation["contributions"][0]["contribution"]) == pytest.approx((0.2, 0.2))
     (picture,) = draw(scorer, {})

@@ -131,6 +131,6 @@ def test_a_level_that_only_validation_rows_have_is_reported_as_unseen(installati
 
     values = load_labelled(model.recipe, model.features, model.classes, table.head(4)).values
     results = model.score(model.screen(Cases([None] * 4, values)))
-    assert results.columns["unseen"] == [[], [], [], ["place"]]
+    assert results.columns["unseen"].tolist() == [[], [], [], ["place"]]
     values[:, [feature.name for feature in model.features].index("place")] = np.nan
     assert model.score(model.screen(Cases([None] * 4, values))).probabilities[3] == results.probabilities[3]

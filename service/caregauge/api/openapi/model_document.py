@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from caregauge import kinds
-from caregauge.api.calibration_input import outcome_codes
+from caregauge.api.calibration.submission import outcome_codes
 from caregauge.api.call import JSON
 from caregauge.api.limits import Limits
 from caregauge.api.openapi.answers import Json, answer_schemas, enum_of

@@ -49,7 +49,7 @@ class ChaidScorer(Scorer):
 
     def score(self, values: np.ndarray) -> Scores:
         leaves = self.tree.apply(values)
-        return Scores(self._probabilities.take(leaves, axis=0), {"risk_group": self._groups.take(leaves).tolist()})
+        return Scores(self._probabilities.take(leaves, axis=0), {"risk_group": self._groups.take(leaves)})
 
     def explain(self, values: np.ndarray, adjustment: Adjustment, targets: Sequence[int]) -> list[dict[str, Any]]:
         probabilities = adjustment.probabilities(self._probabilities)

@@ -69,7 +69,7 @@ class LinearSvmScorer(Scorer):
         scores = self._plane.scores(self._quantities(values))
         if self._levels:
             scores += self._level_terms.take(self._slots(values)).sum(axis=1)
-        return Scores(self.model.sigmoid.probabilities(scores), {"decision_score": scores.tolist()})
+        return Scores(self.model.sigmoid.probabilities(scores), {"decision_score": scores})
 
     def explain(self, values: np.ndarray, adjustment: Adjustment, targets: Sequence[int]) -> list[dict[str, Any]]:
         quantities = self._quantities(values)

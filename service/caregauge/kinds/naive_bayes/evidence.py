@@ -51,12 +51,13 @@ class Evidence:
         alone = weighting.lone_weights[items.item_of_slot] * self.log_ratios
         self.terms = np.stack([weighted, alone - weighted, items.is_answer])
         """For each slot: its weighted ratio, how much more it counts alone, and 1 if it is an answer."""
+        self._ones = np.ones(len(items))
         self._lowest = -LARGEST_LOG_ODDS - self.base_log_odds
         self._highest = LARGEST_LOG_ODDS - self.base_log_odds
 
     def sums(self, slots: np.ndarray) -> np.ndarray:
         """Shape (cases, items) to each case's sum of `terms`, shape (3, cases)."""
-        return np.add.reduce(self.terms.take(slots, axis=1), axis=-1)
+        return np.vecdot(self.terms.take(slots, axis=1), self._ones)  # NumPy sums short rows three times as slowly.
 
     def shifts(self, sums: np.ndarray) -> np.ndarray:
         """What the answers add to the log odds."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from caregauge.api.calibration_input import Submission, coded, outcome_codes, too_many_pairs
+from caregauge.api.calibration.submission import Submission, coded, outcome_codes, too_many_pairs
 from caregauge.api.limits import Limits
 from caregauge.api.problems import Problem
 from caregauge.api.tables import uploaded

@@ -1,7 +1,7 @@
 """`/calibration`: how far a score can be trusted."""
 
 from caregauge.api import tables
-from caregauge.api.calibration_schemas import (
+from caregauge.api.calibration.schemas import (
     CalibrationRequestSchema,
     NewReportQuery,
     NewReportSchema,
@@ -53,7 +53,7 @@ def new_report(service: Service, call: Call) -> Reply:
         kind = f"{media_type} {'with' if has_model else 'without'} a model"
         raise Problem("invalid_query", f"`{name}` does not apply to {kind}.")
     call.run_aside()
-    from caregauge.api.calibration_report import report_on_cases, report_on_pairs
+    from caregauge.api.calibration.new_report import report_on_cases, report_on_pairs
 
     report = (report_on_cases if has_model else report_on_pairs)(service, call, media_type)
     return json_reply({"request_id": call.request_id, **report})

@@ -6,11 +6,11 @@ from importlib import metadata
 from typing import Any
 
 from caregauge.api import health
-from caregauge.api import inference_schemas as schemas
 from caregauge.api.call import JSON, Call, Reply, encode_json, json_reply
 from caregauge.api.catalog import Release
 from caregauge.api.endpoint import ANY_KEY, MODEL_PROBLEMS, SCORING_PROBLEMS, Endpoint
-from caregauge.api.inference_outputs import described_outputs, output_tensor, wanted_outputs
+from caregauge.api.inference import schemas
+from caregauge.api.inference.outputs import described_outputs, output_tensor, wanted_outputs
 from caregauge.api.models import described_release
 from caregauge.api.problems import Problem
 from caregauge.api.scoring import score_cases

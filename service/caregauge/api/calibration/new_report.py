@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from caregauge.api import calibration_json
-from caregauge.api.calibration_input import Submission
-from caregauge.api.calibration_schemas import OptionsSchema
+from caregauge.api.calibration import json_bodies
+from caregauge.api.calibration.schemas import OptionsSchema
+from caregauge.api.calibration.submission import Submission
 from caregauge.api.call import JSON, Call
 from caregauge.api.dispatch import audit_record
 from caregauge.api.problems import Problem
@@ -26,11 +26,11 @@ _UNVERIFIED = "The service cannot tell whether they were held out from fitting, 
 
 def report_on_pairs(service: Service, call: Call, media_type: str) -> dict[str, Any]:
     if media_type == JSON:
-        submission = calibration_json.read_pairs(call.body, _query_options(call), service.limits.max_pairs)
+        submission = json_bodies.read_pairs(call.body, _query_options(call), service.limits.max_pairs)
     else:
-        from caregauge.api import calibration_tables
+        from caregauge.api.calibration import table_bodies
 
-        submission = calibration_tables.read_pairs(call.body, call.query, _query_options(call), service.limits)
+        submission = table_bodies.read_pairs(call.body, call.query, _query_options(call), service.limits)
     submission.refuse_faults()
     assert submission.risks is not None
     report = build_report(
@@ -46,11 +46,11 @@ def report_on_pairs(service: Service, call: Call, media_type: str) -> dict[str, 
 def report_on_cases(service: Service, call: Call, media_type: str) -> dict[str, Any]:
     release, model = service.model(call)
     if media_type == JSON:
-        submission = calibration_json.read_cases(call.body, _query_options(call), model, service.limits.max_cases)
+        submission = json_bodies.read_cases(call.body, _query_options(call), model, service.limits.max_cases)
     else:
-        from caregauge.api import calibration_tables
+        from caregauge.api.calibration import table_bodies
 
-        submission = calibration_tables.read_cases(call.body, call.query, _query_options(call), model, service.limits)
+        submission = table_bodies.read_cases(call.body, call.query, _query_options(call), model, service.limits)
     if "classes" in submission.options:
         raise Problem("invalid_request", "A model has its own classes. Leave out `classes`.")
     assert submission.cases

@@ -15,8 +15,7 @@ _DATATYPES = {"base_rate": "FP64", "band": TEXT, "answered": "INT64", "above_cut
 def described_outputs(model: Model) -> dict[str, dict[str, Any]]:
     """By name. -1 in a shape is the number of cases."""
     first = ("probability", "FP64", [-1]) if model.two_classes else ("probabilities", "FP64", [-1, len(model.classes)])
-    has_bands = model.two_classes and model.recipe.bands
-    names = [name for name in model.columns if name in _DATATYPES and (name != "band" or has_bands)]
+    names = [name for name in model.columns if name in _DATATYPES and (name != "band" or model.has_bands)]
     outputs = [first, *((name, _DATATYPES[name], [-1]) for name in names)]
     return {name: {"name": name, "datatype": datatype, "shape": shape} for name, datatype, shape in outputs}
 
@@ -32,11 +31,11 @@ def output_tensor(described: dict[str, Any], results: Results, as_bytes: bool) -
     """The tensor's JSON, and whatever of it follows the JSON."""
     name, datatype = described["name"], described["datatype"]
     tensor = described | {"shape": [len(results.probabilities), *described["shape"][1:]]}
-    data: Any = results.columns.get(name, results.probabilities)
+    data = results.columns.get(name, results.probabilities)
     if name == "unseen":
-        data = list(map(len, data))
+        data = np.fromiter(map(len, data), int)
     if not as_bytes:
-        return tensor | {"data": data.ravel().tolist() if isinstance(data, np.ndarray) else data}, b""
+        return tensor | {"data": data.ravel().tolist()}, b""
     if datatype == TEXT:
         content = b"".join(len(text).to_bytes(LENGTH_BYTES, "little") + text for text in map(str.encode, data))
     else:

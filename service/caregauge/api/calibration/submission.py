@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from caregauge.api.calibration_schemas import LONGEST_LABEL
+from caregauge.api.calibration.schemas import LONGEST_LABEL
 from caregauge.api.problems import MOST_FAULTS_LISTED, Problem
 from caregauge.cases.batch import Cases, Fault
 from caregauge.cases.features import fold

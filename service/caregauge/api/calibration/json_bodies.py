@@ -10,8 +10,8 @@ import numpy as np
 from marshmallow import ValidationError
 from msgspec import Raw
 
-from caregauge.api.calibration_input import Submission, coded, outcome_codes, too_many_pairs
-from caregauge.api.calibration_schemas import LONGEST_LABEL, MOST_GROUP_COLUMNS, OptionsSchema, first_message
+from caregauge.api.calibration.schemas import LONGEST_LABEL, MOST_GROUP_COLUMNS, OptionsSchema, first_message
+from caregauge.api.calibration.submission import Submission, coded, outcome_codes, too_many_pairs
 from caregauge.api.problems import Problem
 from caregauge.cases.batch import Fault
 from caregauge.cases.json_body import TooManyCases, decode_json

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from caregauge.api.report_schemas import ProfileFiguresSchema, ReportSchema, SplitsSchema, StatisticSchema
+from caregauge.api.calibration.report_schemas import ProfileFiguresSchema, ReportSchema, SplitsSchema, StatisticSchema
 from caregauge.api.schemas import LARGEST_NUMBER, ModelIdentitySchema, ModelQuery, VersionQuery
 from caregauge.cases.json_body import CaseSchema
 from caregauge.wording import about

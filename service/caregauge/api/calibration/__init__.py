@@ -1,0 +1,1 @@
+"""`/calibration`: stored reports, and new ones on what a caller sends."""
