@@ -33,7 +33,7 @@ lock: $(BIN)/uv ## Pin the dependencies that pyproject.toml names
 	$(LOCK) --extra dev --output-file requirements-dev.lock
 	$(LOCK) --constraint requirements-dev.lock --output-file requirements.lock
 
-bench: .venv/.development .venv-mlserver/.installed ## Measure against MLServer, and time training (needs wrk)
+bench: .venv/.development .venv-mlserver/.installed ## Measure against MLServer, and time training
 	$(BIN)/python -m benchmarks.serving $(ARGS)
 	$(BIN)/python -m benchmarks.naive_bayes_speed
 
