@@ -1,11 +1,14 @@
 """How much one request may ask."""
 
 import os
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 
 from caregauge.errors import CareGaugeError
+
+if TYPE_CHECKING:  # The master process reads the limits too, and stays free of NumPy.
+    from caregauge.scoring.model import Model
 
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 
@@ -30,3 +33,11 @@ class Limits(msgspec.Struct, frozen=True):
             except msgspec.ValidationError:
                 raise CareGaugeError(f"{variable} must be a whole number above 0.") from None
         return cls(**given)
+
+    def cases_to_score(self, model: "Model") -> int:
+        """Fewer for a very wide model, since an answer that is left out takes memory but no room in the body."""
+        return min(self.max_cases, self.max_body_bytes // (2 * len(model.features)) or 1)
+
+    def cases_to_explain(self, model: "Model") -> int:
+        most = self.max_body_bytes // (32 * len(model.features)) or 1
+        return min(self.max_cases, model.scorer_type.explain_limit, most)

@@ -47,8 +47,8 @@ def describe_model(service: Service, call: Call) -> Reply:
             }
             for one in model.profiles
         ],
-        "max_cases": service.limits.max_cases,
-        "max_explained_cases": min(service.limits.max_cases, model.scorer_type.explain_limit),
+        "max_cases": service.limits.cases_to_score(model),
+        "max_explained_cases": service.limits.cases_to_explain(model),
     }
     return json_reply(_summary(service, call, entry, release) | details)
 

@@ -42,7 +42,7 @@ def score(service: Service, call: Call) -> Reply:
     release, model = service.model(call)
     if (sent := call.media_type(*_BODIES)) != JSON:
         return _score_table(service, call, release, model, sent)
-    cases = _json_cases(call, model, service.limits.max_cases)
+    cases = _json_cases(call, model, service.limits.cases_to_score(model))
     return _reply(call, release, _results(model, score_cases(service, call, release, model, cases)))
 
 
@@ -52,7 +52,7 @@ def explain(service: Service, call: Call) -> Reply:
     call.media_type(JSON)
     if model.scorer_type.slow:
         call.run_aside()
-    cases = _json_cases(call, model, min(service.limits.max_cases, model.scorer_type.explain_limit))
+    cases = _json_cases(call, model, service.limits.cases_to_explain(model))
     if len(cases.values) > QUICK_EXPLANATIONS:
         call.run_aside()
     scored = score_cases(service, call, release, model, cases, "explain")

@@ -74,13 +74,14 @@ def reply_type(call: Call, sent: str) -> str:
 
 
 def read_cases(call: Call, model: Model, sent: str, limits: Limits) -> CaseTable:
-    if sent == ARROW and (cases := _arrow_decoder(model).decode(call.body, limits.max_cases)):
+    limit = limits.cases_to_score(model)
+    if sent == ARROW and (cases := _arrow_decoder(model).decode(call.body, limit)):
         return CaseTable(cases, np.arange(1, len(cases.values) + 1))
     call.run_aside()
     from caregauge.cases.columns import CaseReader
 
     ids = model.recipe.id_names
-    table, rows = uploaded(call.body, [*ids, *(feature.name for feature in model.features)], limits.max_cases, limits)
+    table, rows = uploaded(call.body, [*ids, *(feature.name for feature in model.features)], limit, limits)
     return CaseTable(CaseReader(table, model.features, model.used, ids).read(rows), rows.numbers)
 
 

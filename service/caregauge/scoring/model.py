@@ -18,6 +18,9 @@ from caregauge.kinds.contract import Parameters, Scorer
 from caregauge.scoring.definition import Definition, Profile
 
 _NONE = np.array([None])
+_MOST_GAPS_NAMED = 20_000
+"""Shared among a batch's cases. A case with no answers takes a few bytes to send, and can lack thousands."""
+_FEWEST_GAPS_NAMED_A_CASE = 3
 
 
 class ProfileModel:
@@ -223,10 +226,15 @@ class Model:
         faults += [Fault(row, name, "There is no model for this profile.") for row in np.flatnonzero(unplaced).tolist()]
 
     def _note_gaps(self, unknown: np.ndarray, rows: np.ndarray | None, needed: np.ndarray, faults: list[Fault]) -> None:
-        gap_rows, places = unknown.take(needed, axis=1).nonzero()
-        for row, place in zip(gap_rows.tolist(), places.tolist(), strict=True):
-            case = row if rows is None else int(rows[row])
-            faults.append(Fault(case, self.features[needed[place]].name, "This answer is required."))
+        gaps = unknown.take(needed, axis=1)
+        lacking = np.flatnonzero(gaps.any(axis=1)).tolist()
+        names = [self.features[index].name for index in needed.tolist()] if lacking else []
+        for row in lacking:
+            most = max(_MOST_GAPS_NAMED // len(lacking), _FEWEST_GAPS_NAMED_A_CASE)
+            case, (places,) = row if rows is None else int(rows[row]), gaps[row].nonzero()
+            faults += [Fault(case, names[place], "This answer is required.") for place in places[:most].tolist()]
+            if len(places) > most:
+                faults.append(Fault(case, None, "More required answers are missing or not valid."))
 
     def _names(self, indexes: Sequence[Any]) -> frozenset[str]:
         return frozenset(self.features[index].name for group in [self.profile_features, *indexes] for index in group)

@@ -46,7 +46,9 @@ def report_on_pairs(service: Service, call: Call, media_type: str) -> dict[str, 
 def report_on_cases(service: Service, call: Call, media_type: str) -> dict[str, Any]:
     release, model = service.model(call)
     if media_type == JSON:
-        submission = json_bodies.read_cases(call.body, _query_options(call), model, service.limits.max_cases)
+        submission = json_bodies.read_cases(
+            call.body, _query_options(call), model, service.limits.cases_to_score(model)
+        )
     else:
         from caregauge.api.calibration import table_bodies
 

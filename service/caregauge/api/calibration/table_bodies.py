@@ -51,7 +51,7 @@ def read_cases(
     groups = query.get("group_columns", recipe.subgroups)
     ids = recipe.id_names
     features = [feature.name for feature in model.features]
-    upload = uploaded(body, [*outcome, *compare, *groups, *ids, *features], limits.max_cases, limits)
+    upload = uploaded(body, [*outcome, *compare, *groups, *ids, *features], limits.cases_to_score(model), limits)
     notation = Notation(upload.table.semicolons)
     submission = _submission(upload, query, options, outcome_codes(model, None), outcome, compare, groups, notation)
     reader = CaseReader(upload.table, model.features, model.used, ids)

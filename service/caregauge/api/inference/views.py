@@ -13,7 +13,7 @@ from caregauge.api.inference import schemas
 from caregauge.api.inference.outputs import described_outputs, output_tensor, wanted_outputs
 from caregauge.api.models import described_release
 from caregauge.api.problems import Problem
-from caregauge.api.scoring import score_cases
+from caregauge.api.scoring import QUICK_BODY_BYTES, score_cases
 from caregauge.api.service import Service, may_see
 from caregauge.cases.tensor_request import TEXT, TensorRequest, read_request
 from caregauge.cases.tensors import takes_text
@@ -22,7 +22,6 @@ from caregauge.scoring.notices import NOTICES
 
 BINARY = "application/octet-stream"
 JSON_LENGTH = "inference-header-content-length"
-QUICK_BODY_BYTES = 4 * 2**20
 _FAULTS_IN_MESSAGE = 5
 
 
@@ -38,13 +37,14 @@ def infer_pinned(service: Service, call: Call) -> Reply:
 
 def _infer(service: Service, call: Call, pinned: bool) -> Reply:
     release, model = service.model(call)
-    request, decoder = _request(call, model, service.limits.max_cases), model.tensor_decoder
+    limit = service.limits.cases_to_score(model)
+    request, decoder = _request(call, model, limit), model.tensor_decoder
     if not pinned and any(tensor.name == decoder.matrix_name for tensor in request.inputs):
         reason = "A matrix has no names, and the next version may order its features or levels otherwise"
         raise Problem("invalid_request", f"{reason}. Post it to /v2/models/NAME/versions/VERSION/infer.")
     offered = described_outputs(model)
     wanted = wanted_outputs(request, list(offered))
-    cases = decoder.decode(request.inputs, service.limits.max_cases, call.run_aside)
+    cases = decoder.decode(request.inputs, limit, call.run_aside)
     results = score_cases(service, call, release, model, cases).results
     outputs = [output_tensor(offered[output.name], results, request.wants_bytes(output)) for output in wanted]
     head = encode_json(

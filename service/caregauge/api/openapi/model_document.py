@@ -30,7 +30,7 @@ def model_document(model: Model, identity: ModelIdentity, pinned: bool, limits: 
     )
     description = f"{model.recipe.purpose}\n\n{NOTICES[identity.status]}"
     whole["info"] = {"title": identity.name, "version": str(identity.version), "description": description}
-    most_cases = {"score": limits.max_cases, "explain": min(limits.max_cases, model.scorer_type.explain_limit)}
+    most_cases = {"score": limits.cases_to_score(model), "explain": limits.cases_to_explain(model)}
     case = {"id": "A-17", "answers": example_answers(model)}
     for name, operation in operations(whole).items():
         operation["parameters"] = _parameters(operation["parameters"], model, identity, pinned)
@@ -39,7 +39,9 @@ def model_document(model: Model, identity: ModelIdentity, pinned: bool, limits: 
             operation["requestBody"]["content"][JSON]["example"] = {"cases": [case]}
             del operation["responses"]["200"]["content"][JSON]["example"]
         elif "requestBody" in operation:
-            operation["description"] = f"Reports on up to {limits.max_cases:,} labelled cases, and stores no report."
+            operation["description"] = (
+                f"Reports on up to {limits.cases_to_score(model):,} labelled cases, and stores no report."
+            )
             operation["requestBody"]["content"][JSON]["example"] = {"cases": [case | {"outcome": model.classes[1]}]}
 
     schemas = whole["components"]["schemas"]
