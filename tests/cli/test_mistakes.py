@@ -28,10 +28,10 @@ def test_a_wrong_argument_is_named(installation, arguments, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (yaml.dump(recipe(exlude=["sleep"])), "unknown field `exlude`"),
-        (yaml.dump(recipe(settings={"splitz": 3})), "unknown field `splitz`"),
+        (yaml.dump(recipe(exlude=["sleep"])), "no key `exlude`. Did you mean `exclude`"),
+        (yaml.dump(recipe(settings={"splitz": 3})), "no key `splitz`. Did you mean `splits`"),
         (yaml.dump(recipe() | {"kind": "bayes"}), "must be one of naive_bayes"),
-        (yaml.dump(recipe(name="../care")), "at `name`"),
+        (yaml.dump(recipe(name="../care")), "`name` takes up to 63 lower-case"),
         (yaml.dump(recipe()) + "exclude: [sleep]\nexclude: [strain]\n", "`exclude` is given twice"),
         ("name: [", "not valid YAML"),
     ],

@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from caregauge.errors import CareGaugeError
@@ -30,3 +32,33 @@ def test_aliases_cannot_multiply_a_small_file(tmp_path):
     )
     with pytest.raises(CareGaugeError, match="too many values"):
         read_recipe(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEAD + "Subgroup: [sex]", "There is no key `Subgroup`. Did you mean `subgroups`?"),
+        (
+            HEAD + "split: {column: a, test: b}",
+            "`test` in `split`. It takes `column`, `validation`. Add `validation` in",
+        ),
+        (HEAD.replace("purpose: p", "purpose:"), ": Add `purpose`."),
+        (HEAD + "features: {a: {}, b: {type: text}}", "`features.b.type` must be one of `category`, `count`,"),
+        (HEAD + "features: {a: {optional: maybe}}", "`features.a.optional` must be true or false, not `maybe`."),
+        (HEAD + "features: {a: count}", "`features.a` must be keys with values, from `type`, `levels`,"),
+        (HEAD + "seed: 3\ncutoff: 60", ": `cutoff` must be a number (at least 0 and at most 1), not `60`."),
+        (HEAD + "seed: 1.5", "`seed` must be a whole number (at least 0 and below 4294967296)"),
+        (HEAD + "exclude: a, b", "`exclude` must be a list, as in [a, b], not `a, b`."),
+        (HEAD + "exclude: [a, [b]]", "`exclude[1]` must be text."),
+        (HEAD + "exclude: [*_later]", "put quotation marks round text"),
+        (HEAD + "research_only: yes\ncutoff: .2\nbands: {low: 0.1}", ": One of the `bands` must start at 0"),
+        ("id,y\n1,0\n", "Is it the data, not the recipe?"),
+        (gzip.compress(b"id,y\n1,0\n"), "Is it the data, not the recipe?"),
+    ],
+    ids=range(14),
+)
+def test_a_slip_is_worded_for_the_analyst(tmp_path, text, message):
+    (path := tmp_path / "recipe.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    with pytest.raises(CareGaugeError) as refusal:
+        read_recipe(path)
+    assert message in str(refusal.value)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -11,11 +12,15 @@ from msgspec import Meta, inspect
 
 from caregauge.cases.features import DateOrder, DatePart, FeatureType
 from caregauge.errors import CareGaugeError
+from caregauge.scoring.recipe_faults import faults, options_of
 
 NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,62}\Z"
 LARGEST_YAML_BYTES = 4 * 2**20
 MOST_VALUES = 500_000
+MOST_FAULTS_SHOWN = 5
 
+_SWAPPED = "Is it the data, not the recipe?"
+_YAML_ADVICE = "Indent with spaces, and put quotation marks round text that has `: ` in it or starts with `*`."
 _WORD = re.compile(r"[A-Za-z]+|~|[-+]?\.\d+")
 """The flags, nulls and fractions that YAML reads and msgspec does not."""
 
@@ -59,7 +64,7 @@ class Split(Section, frozen=True):
 
 
 class Recipe(Section, frozen=True):
-    name: Annotated[str, Meta(pattern=NAME_PATTERN)]
+    name: str
     kind: str
     purpose: Text
     population: Text
@@ -87,6 +92,10 @@ class Recipe(Section, frozen=True):
     settings: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
+        if not re.match(NAME_PATTERN, self.name):
+            raise ValueError(
+                "`name` takes up to 63 lower-case letters, digits, `-` and `_`, and starts with neither sign"
+            )
         starts = list(self.bands.values())
         if starts and (min(starts) != 0 or len(set(starts)) < len(starts)):
             raise ValueError("One of the `bands` must start at 0, and no two at the same probability")
@@ -107,18 +116,20 @@ def as_tuple(value: str | tuple[str, ...]) -> tuple[str, ...]:
 
 def convert(document: Any, shape: type[Shape], where: str) -> Shape:
     """Check a YAML document against a struct, reading its text as numbers and flags where the struct says so."""
+    declared, typed = inspect.type_info(shape), None
     try:
-        typed = _as_declared(document, inspect.type_info(shape), iter(range(MOST_VALUES)))
+        typed = _as_declared(document, declared, iter(range(MOST_VALUES)))
         return msgspec.convert(typed, shape, strict=False)
     except msgspec.ValidationError as error:
-        raise CareGaugeError(f"{where}: {error}".replace("`$.", "`")) from None
+        found = [] if typed is None else islice(faults(typed, declared), MOST_FAULTS_SHOWN)
+        raise CareGaugeError(f"{where}: {' '.join(found) or str(error).replace('`$.', '`')}") from None
 
 
 def _as_declared(value: Any, declared: inspect.Type, budget: Iterator[int]) -> Any:
     """Gives text its YAML meaning where no text is wanted, so that `yes` is a flag there and `.5` a number."""
     if next(budget, None) is None:  # Aliases let a few lines stand for billions of values.
         raise msgspec.ValidationError("It holds too many values")
-    options = declared.types if isinstance(declared, inspect.UnionType) else (declared,)
+    options = options_of(declared)
     if isinstance(value, str):
         wants_text = any(isinstance(one, inspect.StrType | inspect.AnyType) for one in options)
         if wants_text or any(value in getattr(one, "values", ()) for one in options) or not _WORD.fullmatch(value):
@@ -139,14 +150,19 @@ def _as_declared(value: Any, declared: inspect.Type, budget: Iterator[int]) -> A
     return value
 
 
-def read_yaml(path: Path) -> Any:
+def read_yaml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > LARGEST_YAML_BYTES:
-        raise CareGaugeError(f"{path} is over {LARGEST_YAML_BYTES >> 20} MiB. Is it the data, not the recipe?")
+        raise CareGaugeError(f"{path} is over {LARGEST_YAML_BYTES >> 20} MiB. {_SWAPPED}")
     try:
         with path.open("rb") as stream:
-            return yaml.load(stream, _TextLoader)
+            document = yaml.load(stream, _TextLoader)
+    except yaml.reader.ReaderError:
+        raise CareGaugeError(f"{path} is not UTF-8 text. {_SWAPPED}") from None
     except (yaml.YAMLError, RecursionError) as error:
-        raise CareGaugeError(f"{path} is not valid YAML: {error}") from None
+        raise CareGaugeError(f"{path} is not valid YAML: {error}\n{_YAML_ADVICE}") from None
+    if not isinstance(document, dict):
+        raise CareGaugeError(f"{path} has no lines of `key: value`. {_SWAPPED}")
+    return document
 
 
 def read_recipe(path: Path) -> Recipe:

@@ -86,7 +86,7 @@ def test_several_classes_are_given_by_name():
         (WITH_COUNTS, ", events: 20", "", "needs its `risk`"),
         (WITH_COUNTS, "events: 30", "events: 10", "does not agree"),
         (WITH_COUNTS, "split: grade", "cases: 310\n    split: grade", "branches add up to 300"),
-        (WITH_COUNTS, "risk: 0.05", "risk: 5", "<= 1"),
+        (WITH_COUNTS, "risk: 0.05", "risk: 5", "at most 1"),
         (WITH_COUNTS, "risk: 0.05", "risk: nan", "risk"),
         (RISKS_ONLY, "base_rate: 0.2", "", "needs a `base_rate`"),
         (RISKS_ONLY, "base_rate: 0.2", "base_rate: 0.6", "must lie between"),

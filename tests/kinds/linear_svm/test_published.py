@@ -63,7 +63,7 @@ def test_a_model_of_categories_alone_scores():
     [
         ({"fa_left": "1"}, "not one of the features"),
         ({"fa": "0"}, "Every one"),
-        ({"fa": "nan"}, "Expected `float`"),
+        ({"fa": "nan"}, "`weights.fa` must be a number"),
         ({"fa": {"mean": "1"}}, "takes one `weight`"),
         ({"fa": {"weight": "1", "sd": "1"}}, "either by `mean` and `sd`"),
         ({"fa": {"weight": "1", "range": ["2", "1"]}}, "lowest value and then"),

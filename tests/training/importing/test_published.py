@@ -55,7 +55,7 @@ def test_a_tree_may_have_several_classes(drafted):
     ("changes", "message"),
     [
         ({"kind": "stacking"}, "must be one of naive_bayes, chaid, linear_svm, estimator"),
-        ({"paramters": {}}, "unknown field `paramters`"),
+        ({"paramters": {}}, "no key `paramters`. Did you mean `parameters`"),
         ({"settings": {"seed": 1}}, "`settings` does not apply"),
         ({"features": {}}, "Declare every feature"),
         ({"features": {"drugs": {"label": "Drugs"}}}, "`drugs` needs its `levels`"),

@@ -12,7 +12,7 @@ _ONLY_FOR_TRAINING = ("split", "covariates", "settings")
 
 def read_spec(path: Path) -> tuple[Recipe, dict[str, Any]]:
     """The recipe, and whatever else the file holds."""
-    document = convert(read_yaml(path), dict[str, Any], str(path))
+    document = read_yaml(path)
     recipe = convert({key: document[key] for key in document if key in Recipe.__struct_fields__}, Recipe, str(path))
     importable = [*kinds.kinds_with("published"), *kinds.kinds_with("saved")]
     if recipe.kind not in importable:
