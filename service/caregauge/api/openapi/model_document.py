@@ -39,9 +39,7 @@ def model_document(model: Model, identity: ModelIdentity, pinned: bool, limits: 
             operation["requestBody"]["content"][JSON]["example"] = {"cases": [case]}
             del operation["responses"]["200"]["content"][JSON]["example"]
         elif "requestBody" in operation:
-            operation["description"] = (
-                f"Reports on up to {limits.cases_to_score(model):,} labelled cases, and stores no report."
-            )
+            operation["description"] = f"Reports on up to {most_cases['score']:,} labelled cases, and stores no report."
             operation["requestBody"]["content"][JSON]["example"] = {"cases": [case | {"outcome": model.classes[1]}]}
 
     schemas = whole["components"]["schemas"]
