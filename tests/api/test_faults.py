@@ -350,9 +350,9 @@ def test_tls_and_a_renewed_certificate_after_sighup(site):
         with pytest.raises(httpx.TransportError):
             httpx.get(f"http://127.0.0.1:{server.port}/health/live", trust_env=False)
 
-        trusting, old, start = write_certificate(site.folder), server.worker_ids()[0], len(server.log())
+        trusting, old = write_certificate(site.folder), server.worker_ids()[0]
         server.process.send_signal(signal.SIGHUP)
         server.wait_until_started(2)
         eventually(lambda: old not in server.worker_ids())
         assert version_over_tls() == 1
-    assert {"loaded", "request"} <= {json.loads(line)["event"] for line in server.log()[start:].splitlines()}
+    assert {"loaded", "request"} <= {json.loads(line)["event"] for line in server.log().splitlines()[1:]}

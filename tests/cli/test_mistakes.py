@@ -12,6 +12,8 @@ from tests.cohort import cohort, recipe
     ("arguments", "message"),
     [
         ("train absent.yaml data.csv", "absent.yaml: No such file"),
+        ("card 1 care", "It is a number such as 1"),
+        ("suspend care 0", "It is a number such as 1"),
         ("promote absent 1", "There is no model 'absent'"),
         ("keys add caller --scope scor", "The scopes must be some of score,"),
         ("keys revoke absent", "There is no key named 'absent'"),

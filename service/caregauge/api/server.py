@@ -18,7 +18,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
+from caregauge.api import logs
 from caregauge.api.limits import Limits
 from caregauge.errors import CareGaugeError
 
@@ -100,8 +102,7 @@ class Server(BaseApplication):
             "keepalive": KEEP_ALIVE_SECONDS,
             "timeout": WORKER_SILENCE_SECONDS,
             "control_socket_disable": True,
-            "on_starting": _log_as_json,
-            "on_reload": _log_as_json,
+            "logger_class": _JsonLogger,
             "pre_fork": self._assign_slot,
             "child_exit": self._retire_gauges,
             "on_exit": self._clean_up,
@@ -141,8 +142,9 @@ def _allow_more_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, OPEN_FILES)), most))
 
 
-def _log_as_json(arbiter: Any) -> None:
-    from caregauge.api import logs
-
-    logs.configure()
-    arbiter.log.error_log.handlers = list(logging.getLogger().handlers)
+class _JsonLogger(Logger):
+    def setup(self, cfg: Any) -> None:
+        """Gunicorn calls this before its first line, and again on SIGHUP."""
+        super().setup(cfg)
+        logs.configure()
+        self.error_log.handlers = list(logging.getLogger().handlers)

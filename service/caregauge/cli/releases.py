@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from caregauge.cli.arguments import AsJson, By, Name, Number, Reason, open_store, releases
+from caregauge.cli.arguments import AsJson, By, Name, Number, Reason, open_store, releases, version_number
 from caregauge.cli.display import print_json, print_table, tell
 from caregauge.errors import CareGaugeError
 
@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-NumberOrAll = Annotated[int | None, typer.Argument(metavar="[VERSION]", min=1, help="By default, the whole model.")]
+NumberOrAll = Annotated[
+    int | None, typer.Argument(parser=version_number, metavar="[version]", help="By default, the whole model.")
+]
 
 
 @commands.command()
@@ -72,7 +74,9 @@ def resume(name: Name, version: NumberOrAll = None, by: By = None, reason: Reaso
 @commands.command()
 def shadow(
     name: Name,
-    version: Annotated[int | None, typer.Argument(metavar="[VERSION]", min=1, help="The candidate.")] = None,
+    version: Annotated[
+        int | None, typer.Argument(parser=version_number, metavar="[version]", help="The candidate.")
+    ] = None,
     stop: Annotated[bool, typer.Option("--stop", help="End shadowing.")] = False,
     by: By = None,
     reason: Reason = "",

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from caregauge.cli.arguments import Name, Number
+from caregauge.cli.arguments import Name, Number, version_number
 from caregauge.cli.display import tell
 from caregauge.errors import CareGaugeError
 
@@ -20,7 +20,9 @@ def card(
     name: Name,
     number: Number,
     out: Out = None,
-    beside: Annotated[int | None, typer.Option(metavar="VERSION", min=1, help="A version to set beside it.")] = None,
+    beside: Annotated[
+        int | None, typer.Option(parser=version_number, metavar="VERSION", help="A version to set beside it.")
+    ] = None,
 ) -> None:
     """Write a version's model card, as one self-contained HTML file."""
     from caregauge.reports.card import model_card
@@ -34,7 +36,7 @@ def card(
 
 @commands.command()
 def describe(
-    recipe_file: Annotated[Path, typer.Argument(metavar="RECIPE", help="The recipe, in YAML.")],
+    recipe_file: Annotated[Path, typer.Argument(metavar="recipe", help="The recipe, in YAML.")],
     data: Annotated[Path, typer.Argument(help="A table with one row for each case.")],
     out: Out = None,
     tabulate: Annotated[

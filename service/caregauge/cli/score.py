@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from caregauge.cli.arguments import By, Name, Reason, open_store, who
+from caregauge.cli.arguments import By, Name, Reason, open_store, version_number, who
 from caregauge.cli.display import progress_display, tell
 from caregauge.errors import CareGaugeError
 
@@ -22,7 +22,9 @@ commands = typer.Typer()
 def score(
     name: Name,
     file: Annotated[Path, typer.Argument(help="A table of cases.", show_default=False)],
-    version: Annotated[int | None, typer.Option(min=1, help="By default, the promoted one.")] = None,
+    version: Annotated[
+        int | None, typer.Option(parser=version_number, metavar="VERSION", help="By default, the promoted one.")
+    ] = None,
     rejected: Annotated[
         Path | None, typer.Option(help="Where bad rows go, with their reasons. By default, FILE.rejected.csv here.")
     ] = None,

@@ -11,7 +11,7 @@ from caregauge.home import Home
 commands = typer.Typer()
 
 Bind = Annotated[str, typer.Option(metavar="HOST:PORT", envvar="CAREGAUGE_BIND", help="Where to listen.")]
-Workers = Annotated[int, typer.Option(min=1, envvar="CAREGAUGE_WORKERS", help="Worker processes; one for each core.")]
+Workers = Annotated[int, typer.Option(min=1, envvar="CAREGAUGE_WORKERS", help="Processes. One for each core is best.")]
 DEFAULT_BIND = "127.0.0.1:8000"
 
 

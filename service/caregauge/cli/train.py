@@ -13,7 +13,7 @@ commands = typer.Typer()
 
 @commands.command()
 def train(
-    recipe_file: Annotated[Path, typer.Argument(metavar="RECIPE", help="The recipe, in YAML.")],
+    recipe_file: Annotated[Path, typer.Argument(metavar="recipe", help="The recipe, in YAML.")],
     data: Annotated[Path, typer.Argument(help="A table with one row for each case.")],
     as_json: AsJson = False,
     jobs: Jobs = None,
