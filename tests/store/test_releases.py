@@ -40,6 +40,19 @@ def test_an_approval_belongs_to_the_version_and_not_to_its_number(installation, 
     assert status(installation) == "research"
 
 
+def test_a_file_is_not_scored_by_a_version_that_took_the_promoted_ones_number(installation, tmp_path):
+    folder = installation.train(recipe(), cohort()).folder
+    folder.rename(tmp_path / "never-promoted")
+    installation.train(recipe(), cohort(seed=1))
+    installation.releases.promote("care", 1)
+    shutil.rmtree(folder)
+    (tmp_path / "never-promoted").rename(folder)
+    cohort(20).write_csv(tmp_path / "cases.csv")
+    refused = installation.run("score", "care", tmp_path / "cases.csv", succeeds=False)
+    assert "is not the one that was promoted" in refused.stderr
+    assert not refused.stdout
+
+
 def test_an_edited_history_is_refused(installation):
     installation.train(recipe(), cohort())
     installation.releases.promote("care", 1)

@@ -50,9 +50,15 @@ class Store:
         return Version(self.root / name / str(number), name, number, self.signer)
 
     def open_or_promoted(self, name: str, number: int | None) -> Version:
-        if number is None and (number := self.history(name).promoted) is None:
+        if number is not None:
+            return self.open(name, number)
+        promotions = self.history(name).promotions()
+        if not promotions:
             raise NotFound(f"No version of {name} is promoted. Name a version, or promote one.")
-        return self.open(name, number)
+        found = self.open(name, promotions[-1].version or 0)
+        if found.digest != promotions[-1].digest:
+            raise Untrusted(f"{found} is not the one that was promoted under that number. Restore that one.")
+        return found
 
     def history(self, name: str) -> History:
         self._numbers_of_known(name)
