@@ -201,6 +201,11 @@ def test_a_person_sent_twice_is_counted_once(server):
     assert report(post(server, {"cases": cases * 2}, model="care"))["n"] == 100
 
 
+def test_rows_whose_id_is_a_gap_are_each_a_person_as_in_training(server):
+    table = cohort(100, seed=5).with_columns(id=np.array(["NA"] * 60 + [f"p{place // 2}" for place in range(40)]))
+    assert report(post(server, table.write_csv(), model="care"))["n"] == 80
+
+
 @pytest.mark.parametrize(
     ("query", "method"),
     [

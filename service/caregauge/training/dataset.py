@@ -14,11 +14,12 @@ from caregauge.cases.cells import Notation, as_text, spellings
 from caregauge.cases.columns import CaseReader
 from caregauge.cases.features import Feature, fold
 from caregauge.cases.files import open_table
-from caregauge.cases.rules import is_gap
+from caregauge.cases.ids import as_people, number_ids
+from caregauge.cases.levels import Levels, find_levels
 from caregauge.cases.table import column_key, listed
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.recipe import Declaration, Recipe, Split
-from caregauge.training.inference import Levels, find_levels, infer_feature, infer_type, refuse_near_unique
+from caregauge.training.feature_definitions import infer_feature, infer_type, refuse_near_unique
 from caregauge.training.outcomes import STRAY, code_outcomes, find_classes
 from caregauge.training.roles import candidate_features, named_columns
 from caregauge.training.sample import Sample
@@ -155,19 +156,15 @@ def _outcomes(recipe: Recipe, sample: Sample, column: str, values: Levels, class
 
 
 def _people(sample: Sample, id_column: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """`people` and `ids` of a `Dataset`. A row without an id is a person of its own."""
+    """`people` and `ids` of a `Dataset`."""
     if id_column is None or sample.table.find(id_column) is None:
         return None, None
     found = spellings(sample[id_column])
-    numbers: dict[str, int] = {}
-    by_spelling = [-1 if is_gap(text) else numbers.setdefault(fold(text), len(numbers)) for text in found.texts]
-    people = np.array(by_spelling)[found.indices]
-    ids = np.array([*(zlib.crc32(text.encode()) for text in numbers), 0], dtype=np.uint64)[people]
-    unknown = people < 0
-    if len(numbers) + unknown.sum() == len(people):
-        return None, ids
-    people[unknown] = len(numbers) + np.arange(unknown.sum())
-    return people, ids
+    by_spelling, distinct = number_ids(found.texts)
+    numbers = by_spelling[found.indices]
+    ids = np.array([*(zlib.crc32(text.encode()) for text in distinct), 0], dtype=np.uint64)[numbers]
+    people = as_people(numbers)
+    return people if people.max() + 1 < len(people) else None, ids
 
 
 def _validation_rows(sample: Sample, split: Split, people: np.ndarray | None) -> np.ndarray:

@@ -9,13 +9,14 @@ import numpy as np
 from caregauge.cases.cells import Notation
 from caregauge.cases.features import Feature
 from caregauge.cases.files import open_table
+from caregauge.cases.levels import find_levels
 from caregauge.cases.table import column_key
 from caregauge.reports.data_report import Description
 from caregauge.reports.tabulation import Column
 from caregauge.scoring.recipe import Declaration, Recipe
 from caregauge.training.dataset import Dataset, load_dataset, load_labelled
 from caregauge.training.evaluation import evaluated_rows
-from caregauge.training.inference import find_levels, infer_feature, infer_type, refuse_near_unique
+from caregauge.training.feature_definitions import infer_feature, infer_type, refuse_near_unique
 from caregauge.training.sample import Sample
 
 _PLACE = re.compile(r"\b(street|block|beat|district|ward|neighbou?rhood|city|town|municipality|county|postcode)$")

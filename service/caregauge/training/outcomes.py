@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from caregauge.cases.features import fold
+from caregauge.cases.levels import Levels
 from caregauge.cases.table import listed
 from caregauge.errors import CareGaugeError
+from caregauge.scoring.classes import class_codes, class_name
 from caregauge.scoring.recipe import Outcome
-from caregauge.training.inference import Levels
 
 MOST_CLASSES = 50
 STRAY = -1
@@ -41,12 +42,5 @@ def find_classes(outcome: Outcome, values: Levels) -> tuple[str, ...]:
 
 def code_outcomes(outcome: Outcome, values: Levels, classes: Sequence[str]) -> np.ndarray:
     """Each row's index into `classes`, or `STRAY`. A cell may hold a class's value or its label."""
-    positions = {fold(name): position for position, name in enumerate(classes)}
-    if outcome.positive is not None:
-        positions[fold(class_name(outcome, outcome.positive))] = 1
-    return np.array([positions.get(fold(class_name(outcome, value)), STRAY) for value in values.names])[values.codes]
-
-
-def class_name(outcome: Outcome, value: str) -> str:
-    key = fold(value)
-    return next((label for labelled, label in outcome.labels.items() if fold(labelled) == key), value)
+    codes = class_codes(outcome, classes)
+    return np.array([codes.get(fold(value), STRAY) for value in values.names])[values.codes]

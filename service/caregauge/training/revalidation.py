@@ -12,6 +12,7 @@ import polars as pl
 from caregauge.cases.batch import Cases
 from caregauge.cases.features import fold
 from caregauge.cases.files import open_table
+from caregauge.cases.levels import find_levels
 from caregauge.cases.table import column_key
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.model import Model
@@ -19,7 +20,6 @@ from caregauge.scoring.recipe import Outcome, Recipe
 from caregauge.store.version import Version
 from caregauge.training.dataset import Dataset, load_labelled
 from caregauge.training.evaluation import is_scored, stored_report
-from caregauge.training.inference import find_levels
 from caregauge.training.outcomes import find_classes
 from caregauge.training.sample import Sample
 from caregauge.training.seen_rows import blind_spots, was_fitted_on

@@ -13,7 +13,7 @@ from caregauge.api.dispatch import audit_record
 from caregauge.api.problems import Problem
 from caregauge.api.service import Service
 from caregauge.audit import records
-from caregauge.cases.features import fold
+from caregauge.cases.ids import as_people, number_ids
 from caregauge.cases.table import column_key
 from caregauge.scoring.model import Model
 from caregauge.scoring.notices import NOTICES
@@ -65,7 +65,8 @@ def report_on_cases(service: Service, call: Call, media_type: str) -> dict[str, 
     call.record = audit_record(call, "calibration", scoring)
 
     count = len(submission.outcomes)
-    rows = one_row_each(np.arange(count), _people(submission.cases.ids), model.recipe.seed)
+    numbers, _ = number_ids(submission.cases.ids)
+    rows = one_row_each(np.arange(count), as_people(numbers), model.recipe.seed)
     report = build_report(
         submission.outcomes[rows],
         results.probabilities[rows],
@@ -84,12 +85,6 @@ def report_on_cases(service: Service, call: Call, media_type: str) -> dict[str, 
 
 def _query_options(call: Call) -> dict[str, Any]:
     return {name: call.query[name] for name in _OPTION_NAMES if name in call.query}
-
-
-def _people(ids: Sequence[str | None]) -> np.ndarray:
-    """A case without an id is a person of its own."""
-    numbers: dict[str | int, int] = {}
-    return np.array([numbers.setdefault(fold(one) if one else row, len(numbers)) for row, one in enumerate(ids)])
 
 
 def _groups(call: Call, model: Model, submission: Submission) -> dict[str, Sequence[Any]]:

@@ -10,6 +10,7 @@ from caregauge.api.calibration.schemas import LONGEST_LABEL
 from caregauge.api.problems import MOST_FAULTS_LISTED, Problem
 from caregauge.cases.batch import Cases, Fault
 from caregauge.cases.features import fold
+from caregauge.scoring.classes import class_codes
 from caregauge.scoring.model import Model
 from caregauge.validation.report import adds_up
 
@@ -74,10 +75,7 @@ def outcome_codes(model: Model | None, classes: Sequence[str] | None) -> dict[st
         if classes is not None and len(codes) < len(classes):
             raise Problem("invalid_request", "Two of the `classes` have the same name.")
         return codes
-    codes = {fold(name): code for code, name in enumerate(model.classes)}
-    codes |= {
-        fold(value): codes[fold(name)] for value, name in model.recipe.outcome.labels.items() if fold(name) in codes
-    }
+    codes = class_codes(model.recipe.outcome, model.classes)
     # Where the data had 1 for "no" and 2 for "yes", a 1 must not also be able to mean "yes".
     clashes = any(_YES_OR_NO.get(text) != code for text, code in codes.items() if text in _YES_OR_NO or text.isdigit())
     return codes | _YES_OR_NO if model.two_classes and not clashes else codes

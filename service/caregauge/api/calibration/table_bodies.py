@@ -13,10 +13,9 @@ from caregauge.api.tables import uploaded
 from caregauge.cases.batch import Fault
 from caregauge.cases.cells import Notation, spellings
 from caregauge.cases.columns import AMBIGUOUS_NUMBER, CaseReader
-from caregauge.cases.features import fold
 from caregauge.cases.json_body import TooManyCases
-from caregauge.cases.rules import is_gap
-from caregauge.cases.table import Table, listed, tidy
+from caregauge.cases.levels import find_levels
+from caregauge.cases.table import Table, listed
 from caregauge.cases.uploads import Upload
 from caregauge.scoring.model import Model
 
@@ -83,7 +82,8 @@ def _submission(
     table.require(query.get("group_columns", ()), "holds subgroups")
     for name in group_names:
         if column_name := table.find(name):
-            submission.add_group(name, _labels(cells[column_name]))
+            levels = find_levels(cells[column_name])
+            submission.add_group(name, np.array([*levels.names, ""], dtype=object)[levels.codes].tolist())
     return submission
 
 
@@ -103,12 +103,3 @@ def _numbers(submission: Submission, column: pl.Series, notation: Notation) -> n
         submission.require(~np.isin(np.arange(len(values)), rows), column.name, message)
     submission.require(~np.isinf(values), column.name, "Must be a finite number.")
     return values
-
-
-def _labels(column: pl.Series) -> list[str]:
-    """Spellings that differ only by case or spaces are one subgroup, named by the commonest."""
-    found = spellings(column)
-    keys = [fold(text) for text in found.texts]
-    names = {keys[index]: tidy(found.texts[index]) for index in np.argsort(found.counts(), kind="stable")}
-    labels = ["" if is_gap(text) else names[key] for text, key in zip(found.texts, keys, strict=True)]
-    return np.array(labels, dtype=object)[found.indices].tolist()

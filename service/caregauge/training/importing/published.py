@@ -11,12 +11,12 @@ from caregauge.cases.features import Feature, fold
 from caregauge.cases.predictors import Predictors
 from caregauge.cases.table import column_key, listed
 from caregauge.errors import CareGaugeError
+from caregauge.scoring.classes import class_name
 from caregauge.scoring.definition import Definition, Profile
 from caregauge.scoring.recipe import Declaration, Recipe, Section, convert
 from caregauge.store.version import Draft, Origin
+from caregauge.training.feature_definitions import implied_type, infer_feature
 from caregauge.training.importing.spec import refuse_keys
-from caregauge.training.inference import implied_type, infer_feature
-from caregauge.training.outcomes import class_name
 from caregauge.training.train import require_keys_to_suit
 
 _OPPOSITES = {"1": "0", "yes": "no", "true": "false"}

@@ -12,12 +12,12 @@ from caregauge.cases.files import open_table
 from caregauge.cases.table import column_key, listed
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.contract import Saved, TrainingSet
+from caregauge.scoring.classes import class_name
 from caregauge.scoring.definition import Definition, Profile
 from caregauge.scoring.recipe import Recipe, Section, Text
 from caregauge.store.version import Draft, Origin
 from caregauge.training.dataset import Dataset, load_dataset
 from caregauge.training.importing.spec import refuse_keys
-from caregauge.training.outcomes import class_name
 from caregauge.training.train import require_keys_to_suit
 
 

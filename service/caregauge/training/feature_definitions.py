@@ -2,19 +2,19 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections import Counter
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from caregauge.cases.answers import LARGEST_COUNT, extract_level
+from caregauge.cases.answers import LARGEST_COUNT
 from caregauge.cases.cells import Notation, Numbers, as_text, spellings
 from caregauge.cases.dates import looks_like_date, parse_datetime
 from caregauge.cases.features import Feature, FeatureType, fold
+from caregauge.cases.levels import Levels, as_number, find_levels
 from caregauge.cases.rules import is_gap
-from caregauge.cases.table import listed, tidy
+from caregauge.cases.table import listed
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.recipe import Declaration
 
@@ -37,27 +37,6 @@ _APPLIES_TO = {
     "min": ("number", "count", "datetime"),
     "max": ("number", "count", "datetime"),
 }
-
-
-class Levels(NamedTuple):
-    names: tuple[str, ...]
-    codes: np.ndarray
-    """Each row's index into `names`, or -1 for a gap."""
-
-
-def find_levels(column: pl.Series, extract: str | None = None) -> Levels:
-    """Spellings that `fold` alike are one level, named by the commonest. Numbers sort as numbers."""
-    found = spellings(column)
-    texts = ["" if is_gap(text) else _plain(extract_level(text, extract) or "") for text in found.texts]
-    keys = [fold(text) for text in texts]
-    variants: dict[str, Counter[str]] = defaultdict(Counter)
-    for key, text, count in zip(keys, texts, found.counts().tolist(), strict=True):
-        if key:
-            variants[key][text] += count
-    ordered = sorted(variants, key=lambda key: (_as_number(key), key))
-    positions = {key: position for position, key in enumerate(ordered)}
-    names = tuple(max(sorted(variants[key]), key=variants[key].__getitem__) for key in ordered)
-    return Levels(names, np.array([positions.get(key, -1) for key in keys])[found.indices])
 
 
 def refuse_near_unique(name: str, levels: Levels, people: np.ndarray | None, remedy: str) -> None:
@@ -135,18 +114,6 @@ def _quantity_type(numbers: Numbers) -> FeatureType:
     return "count" if ((values >= 0) & (values <= LARGEST_COUNT) & (values == np.floor(values))).all() else "number"
 
 
-def _plain(text: str) -> str:
-    """Without the marks of having passed through a spreadsheet or pandas."""
-    text = tidy(text)
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    return text.removesuffix(".0") if re.fullmatch(r"-?\d+\.0", text) else text
-
-
-def _as_number(text: str) -> float:
-    return float(text.replace(",", ".")) if re.fullmatch(r"-?\d+([.,]\d+)?", text) else math.inf
-
-
 def _declared_levels(name: str, levels: tuple[str, ...]) -> tuple[str, ...]:
     keys = Counter(map(fold, levels))
     if "" in keys:
@@ -163,7 +130,7 @@ def _observed_levels(feature: Feature, column: pl.Series, people: np.ndarray | N
         raise CareGaugeError(f"The column `{feature.name}` {cause}.")
     if feature.type == "category":
         refuse_near_unique(feature.name, levels, people, "Exclude it, or declare its `levels`.")
-    elif any(_as_number(level) == math.inf for level in levels.names):
+    elif any(as_number(level) == math.inf for level in levels.names):
         raise CareGaugeError(f"`{feature.name}` is ordinal and not all numbers, so list its `levels` in order.")
     return levels.names
 
