@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from caregauge.api.calibration.schemas import StoredReportSchema
 from caregauge.audit.records import ModelIdentity, Record, Scoring
+from caregauge.errors import CareGaugeError
 from caregauge.training.follow_up import Columns, follow_up
 from tests.cohort import GIRL, cohort, recipe
 
@@ -58,3 +59,20 @@ def test_a_draft_gives_way_to_the_next_score_of_that_day_but_not_to_a_later_one(
     records = [record(0, 0.1), record(1, 0.2), record(2, 0.4), record(48, 0.8), record(49, 0.9)]
     report = follow_up(version, records, path, Columns("id", None, None), None, latest=False)
     assert report["observed_expected"]["value"] == pytest.approx(later["needs_care"].mean() / 0.4)
+
+
+def test_ids_are_read_from_the_column_that_scoring_reads(installation):
+    version = installation.train(recipe(id="child"), cohort().with_row_index("child"))
+    later = cohort(200, seed=9).select("needs_care").with_row_index("child")
+    identity = ModelIdentity("care", 1, "research", version.digest)
+    scoring = Scoring(identity, list(map(str, later["child"])), "", [0.2 + 0.6 * y for y in later["needs_care"]])
+    records = [Record("score", datetime(2027, 1, 4, tzinfo=UTC), "", "key", scoring=scoring)]
+
+    def auc(table, id_column=None):
+        table.write_csv(path := installation.folder / "later.csv")
+        return follow_up(version, records, path, Columns(id_column, None, None), None, latest=False)["auc"]["value"]
+
+    both = later.with_columns(id=pl.col("child").reverse())
+    assert auc(later) == auc(later.rename({"child": "id"})) == auc(both, "child") == 1
+    with pytest.raises(CareGaugeError, match=r"--id .* `child` or `id`"):
+        auc(both)

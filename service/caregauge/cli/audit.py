@@ -94,7 +94,7 @@ def outcomes(
     name: Name,
     number: Number,
     data: Annotated[Path, typer.Argument(help="A table of case ids with their outcomes, and perhaps decisions.")],
-    id_column: Annotated[str, typer.Option("--id", help="The column of case ids.")] = "id",
+    id_column: Annotated[str | None, typer.Option("--id", help="By default the recipe's `id` column, or `id`.")] = None,
     outcome: Annotated[str | None, typer.Option(help="By default the recipe's column, or `outcome`.")] = None,
     decision: Annotated[str | None, typer.Option(help="Whether the professional acted. By default `decision`.")] = None,
     cutoff: Annotated[float | None, typer.Option(min=0, max=1, help="Above it, the score suggests acting.")] = None,

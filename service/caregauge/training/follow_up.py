@@ -27,7 +27,7 @@ _ACTED = {"1": 1.0, "yes": 1.0, "y": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "n":
 
 
 class Columns(msgspec.Struct, frozen=True):
-    id: str
+    id: str | None
     outcome: str | None
     decision: str | None
 
@@ -37,15 +37,15 @@ def follow_up(
 ) -> dict[str, Any]:
     """Each case counts once, with its first score unless `latest`: a later one may have known the outcome."""
     classes = version.manifest.definition.classes
-    recipe, sample, decision_column = _read(version.recipe, source, columns)
-    ids = [(text or "").strip() for text in as_text(sample[columns.id])]
+    recipe, sample, id_column, decision_column = _read(version.recipe, source, columns)
+    ids = [(text or "").strip() for text in as_text(sample[id_column])]
     rows = {case: row for row, case in enumerate(ids) if case}
     repeated = [row for row, case in enumerate(ids) if case and rows[case] != row]
-    sample.refuse_rows(np.array(repeated), columns.id, "This id is in a later row too. Keep one outcome for each.")
+    sample.refuse_rows(np.array(repeated), id_column, "This id is in a later row too. Keep one outcome for each.")
 
     logged = _scores_given(version, records, rows, latest)
     if not logged:
-        raise CareGaugeError(f"The audit log has no score from {version} for any id in `{columns.id}`.")
+        raise CareGaugeError(f"The audit log has no score from {version} for any id in `{id_column}`.")
     probabilities = np.full(len(ids) if len(classes) == 2 else (len(ids), len(classes)), np.nan)
     probabilities[list(logged)] = list(logged.values())
 
@@ -88,12 +88,19 @@ def _scores_given(version: Version, records: Iterable[Record], rows: dict[str, i
     return logged
 
 
-def _read(recipe: Recipe, source: Path, columns: Columns) -> tuple[Recipe, Sample, str | None]:
-    """The recipe as it applies to a table of outcomes, that table's rows, and its column of decisions, if any."""
+def _read(recipe: Recipe, source: Path, columns: Columns) -> tuple[Recipe, Sample, str, str | None]:
+    """The recipe as it applies to a table of outcomes, that table's rows, and its columns of ids and any decisions."""
     decision = columns.decision or "decision"
-    with open_table(source, [columns.id, columns.outcome or recipe.outcome.column, "outcome"]) as table:
+    id_names = [columns.id] if columns.id else recipe.id_names
+    with open_table(source, [*id_names, columns.outcome or recipe.outcome.column, "outcome"]) as table:
+        present = {table.find(name): name for name in id_names if table.find(name)}
+        if len(present) > 1:  # The log does not say which of them a caller sent, and the other may match by chance.
+            raise CareGaugeError(
+                f"Say with --id which column was scored as the id: `{id_names[0]}` or `{id_names[1]}`."
+            )
+        id_column = next(iter(present.values()), id_names[-1])
         outcome = columns.outcome or (recipe.outcome.column if table.find(recipe.outcome.column) else "outcome")
-        table.require([columns.id, outcome, *filter(None, [columns.decision])], "the join needs")
+        table.require([id_column, outcome, *filter(None, [columns.decision])], "the join needs")
         recipe = msgspec.structs.replace(
             recipe,
             outcome=msgspec.structs.replace(recipe.outcome, column=outcome),
@@ -102,7 +109,7 @@ def _read(recipe: Recipe, source: Path, columns: Columns) -> tuple[Recipe, Sampl
             filter={},
             id=None,
         )
-        return recipe, Sample(table, recipe, outcome, [columns.id, outcome, decision]), table.find(decision)
+        return recipe, Sample(table, recipe, outcome, [id_column, outcome, decision]), id_column, table.find(decision)
 
 
 def _decisions(sample: Sample, column: str) -> np.ndarray:
