@@ -9,11 +9,11 @@ without the intercept. A test row has weight 0: it cannot move the fit, but its 
 `credits` is what each row adds to the balanced accuracy when it is classified correctly.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
+
+from caregauge.kinds.compiling import compiled
 
 SEARCH_TOLERANCE = 1e-3
 FINAL_TOLERANCE = 1e-5
@@ -38,15 +38,7 @@ class _Problem(NamedTuple):
     residuals: np.ndarray
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # A read-only installation has nowhere to keep the cache.
-        return numba.njit(**options)(function)
-
-
-@_compiled
+@compiled
 def fit_costs(
     measures: np.ndarray,
     signs: np.ndarray,
@@ -75,7 +67,7 @@ def fit_costs(
     return weights, intercepts, accuracies, supports
 
 
-@_compiled
+@compiled
 def select_forward(
     measures: np.ndarray,
     signs: np.ndarray,
@@ -120,7 +112,7 @@ def select_forward(
     return best, _support_vectors(problem)
 
 
-@_compiled
+@compiled
 def _optimise(problem: _Problem, added: np.ndarray, tolerance: float) -> float:
     """Solve in place, from the present multipliers, with one column that the Gram matrix and residuals still lack.
 
@@ -162,14 +154,14 @@ def _optimise(problem: _Problem, added: np.ndarray, tolerance: float) -> float:
     return _intercept(lower, upper, multipliers, residuals)
 
 
-@_compiled
+@compiled
 def _rank(value: float, row: int) -> int:
     """An integer that sorts as `value` does and holds `row`: a maximum of integers vectorises, an argmax does not."""
     bits: Any = np.float64(value).view(np.int64)
     return (bits ^ ((bits >> 63) & ~_UNRANKED)) & ~_ROW_BITS | row
 
 
-@_compiled
+@compiled
 def _intercept(lower: np.ndarray, upper: np.ndarray, multipliers: np.ndarray, residuals: np.ndarray) -> float:
     """The middle of the feasible interval, which is a point if any multiplier is strictly inside its bounds."""
     least = most = _UNRANKED
@@ -182,7 +174,7 @@ def _intercept(lower: np.ndarray, upper: np.ndarray, multipliers: np.ndarray, re
     return (residuals[least & _ROW_BITS] + residuals[most & _ROW_BITS]) / 2
 
 
-@_compiled
+@compiled
 def _accuracy(residuals: np.ndarray, intercept: float, signs: np.ndarray, credits: np.ndarray) -> float:
     """A score of zero is half right."""
     total = 0.0
@@ -193,7 +185,7 @@ def _accuracy(residuals: np.ndarray, intercept: float, signs: np.ndarray, credit
     return total
 
 
-@_compiled
+@compiled
 def _weight(multipliers: np.ndarray, column: np.ndarray) -> float:
     total = 0.0
     for row in range(len(column)):
@@ -201,7 +193,7 @@ def _weight(multipliers: np.ndarray, column: np.ndarray) -> float:
     return total
 
 
-@_compiled
+@compiled
 def _support_vectors(problem: _Problem) -> float:
     count = 0.0
     for row in range(len(problem.multipliers)):
@@ -209,7 +201,7 @@ def _support_vectors(problem: _Problem) -> float:
     return count
 
 
-@_compiled
+@compiled
 def _without_columns(signs: np.ndarray) -> _Problem:
     rows = len(signs)
     residuals = np.zeros(rows)
@@ -218,26 +210,26 @@ def _without_columns(signs: np.ndarray) -> _Problem:
     return _Problem(np.zeros((rows, rows)), np.zeros(rows), np.zeros(rows), np.zeros(rows), np.zeros(rows), residuals)
 
 
-@_compiled
+@compiled
 def _sharing_gram(problem: _Problem) -> _Problem:
     rows = len(problem.residuals)
     return _Problem(problem.gram, problem.diagonal, problem.lower, problem.upper, np.zeros(rows), np.zeros(rows))
 
 
-@_compiled
+@compiled
 def _set_bounds(problem: _Problem, signs: np.ndarray, row_weights: np.ndarray, cost: float) -> None:
     for row in range(len(signs)):
         bound = signs[row] * row_weights[row] * cost
         problem.lower[row], problem.upper[row] = min(bound, 0.0), max(bound, 0.0)
 
 
-@_compiled
+@compiled
 def _copy_solution(source: _Problem, target: _Problem) -> None:
     for row in range(len(source.residuals)):
         target.multipliers[row], target.residuals[row] = source.multipliers[row], source.residuals[row]
 
 
-@_compiled
+@compiled
 def _add_to_gram(gram: np.ndarray, column: np.ndarray) -> None:
     for row in range(len(column)):
         measure = column[row]

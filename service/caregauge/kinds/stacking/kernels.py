@@ -4,11 +4,9 @@ None uses threads, which would not survive a fork, or fast maths: every sum has 
 score alone and in any batch.
 """
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
+
+from caregauge.kinds.compiling import compiled
 
 FEATURE, THRESHOLD, LEFT, RIGHT = range(4)
 """A node is four 32-bit words. A leaf is its own two children, and holds its row of values in THRESHOLD."""
@@ -20,14 +18,7 @@ BLOCK_ROWS = 64
 _TREES_AT_ONCE = 16
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
-    except RuntimeError:  # No folder can be written, so each process compiles for itself.
-        return numba.njit(function, nogil=True, error_model="numpy")
-
-
-@_compiled
+@compiled
 def add_leaves(
     rows: np.ndarray, nodes: np.ndarray, roots: np.ndarray, depth: int, leaves: np.ndarray, totals: np.ndarray
 ) -> None:
@@ -56,7 +47,7 @@ def add_leaves(
                 totals[row, column] = total
 
 
-@_compiled
+@compiled
 def softmax(margins: np.ndarray) -> None:
     """In place and in the array's own precision, with XGBoost's steps, so that its votes match to the last bit."""
     for row in range(len(margins)):
@@ -73,7 +64,7 @@ def softmax(margins: np.ndarray) -> None:
             margin[column] /= margins.dtype.type(total)
 
 
-@_compiled
+@compiled
 def count_neighbours(
     rows: np.ndarray, blocks: np.ndarray, boxes: np.ndarray, outcomes: np.ndarray, neighbours: int, counts: np.ndarray
 ) -> None:
