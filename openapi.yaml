@@ -1663,7 +1663,7 @@ components:
             $ref: '#/components/schemas/ChaidStep'
         unanswered:
           type: array
-          description: The items of this profile that were not answered.
+          description: The features that this score could have used, but that had no answer.
           items:
             type: string
         validation:

@@ -14,11 +14,11 @@ LARGEST_NUMBER = 10**9
 """Of a version or a validation."""
 
 
-def added_by_kinds(schema_name: str) -> dict[str, fields.Field]:
+def added_by_kinds(schema_name: kinds.SchemaName) -> dict[str, fields.Field]:
     """The fields that any kind adds, none of them required, since each reply has only its own kind's."""
     added: dict[str, fields.Field] = {}
     for kind in reversed(kinds.KINDS):
-        added |= getattr(kinds.load(kind, "scorer"), schema_name)().fields
+        added |= kinds.added_fields(kind, schema_name)
     for field in added.values():
         field.required = False
     return dict(sorted(added.items()))

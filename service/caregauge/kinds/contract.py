@@ -42,6 +42,7 @@ class Scorer(ABC):
     takes_unseen: ClassVar[bool] = False
     """Whether an unseen level of an open feature arrives as `UNSEEN`, and not as unknown."""
     score_fields: ClassVar[tuple[str, ...]] = ()
+    """Each is a number, a flag or a text, so that it fits in a table's cell."""
     slow: ClassVar[bool] = False
     """Whether explanations and large batches take long enough that they must not run beside other requests."""
     explain_limit: ClassVar[int] = 1_000

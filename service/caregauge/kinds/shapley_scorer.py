@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from marshmallow import Schema, fields
 
+from caregauge.kinds import shared_fields
 from caregauge.kinds.adjustment import Adjustment
 from caregauge.kinds.contract import Scorer
 from caregauge.kinds.shapley import shapley
@@ -55,13 +56,11 @@ class ScoreFields(Schema):
 
 class ExplanationFields(Schema):
     exact = fields.Boolean(metadata=about("Whether the Shapley values are exact, and not sampled."))
-    unanswered = fields.List(fields.String(), metadata=about("The used features that were unknown."))
+    unanswered = shared_fields.unanswered()
 
 
 class ContributionFields(Schema):
-    answer = fields.Raw(
-        allow_none=True, metadata={"type": ["string", "number"], "description": "The level's text, or the value."}
-    )
+    answer = shared_fields.answer()
     standard_error = fields.Float(metadata=about("The sampling error of a Shapley value, or 0 if exact."))
 
 

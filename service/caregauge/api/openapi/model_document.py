@@ -65,10 +65,8 @@ def _parameters(parameters: list[Json], model: Model, identity: ModelIdentity, p
 
 
 def _narrow_results(schemas: Json, model: Model) -> None:
-    def drop_other_kinds(schema: Json, part: str) -> None:
-        for name in (
-            added_by_kinds(part).keys() - getattr(kinds.load(model.recipe.kind, "scorer"), part)().fields.keys()
-        ):
+    def drop_other_kinds(schema: Json, part: kinds.SchemaName) -> None:
+        for name in added_by_kinds(part).keys() - kinds.added_fields(model.recipe.kind, part).keys():
             del schema["properties"][name]
 
     result, explanation = schemas["Result"], schemas["Explanation"]

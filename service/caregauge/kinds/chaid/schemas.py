@@ -2,6 +2,7 @@
 
 from marshmallow import Schema, fields
 
+from caregauge.kinds import shared_fields
 from caregauge.wording import about
 
 
@@ -67,13 +68,11 @@ class ExplanationFields(_Samples):
         ChaidInterval,
         metadata=about("The exact 95% interval of the risk group's construction rate, adjusted as the probability is."),
     )
-    unanswered = fields.List(fields.String(), metadata=about("The features on the path that had no answer."))
+    unanswered = shared_fields.unanswered()
 
 
 class ContributionFields(Schema):
-    answer = fields.Raw(
-        allow_none=True, metadata={"type": ["string", "number"], "description": "The level's text, or the value."}
-    )
+    answer = shared_fields.answer()
     rule = fields.String(metadata=about("What the tree's path requires of this feature, in words."))
 
 

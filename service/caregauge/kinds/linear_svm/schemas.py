@@ -2,6 +2,7 @@
 
 from marshmallow import Schema, fields
 
+from caregauge.kinds import shared_fields
 from caregauge.wording import about
 
 
@@ -58,15 +59,11 @@ class ScoreFields(Schema):
 
 
 class ExplanationFields(Schema):
-    unanswered = fields.List(
-        fields.String(), metadata=about("The used features that had no answer, and so add nothing.")
-    )
+    unanswered = shared_fields.unanswered()
 
 
 class ContributionFields(SvmTerm):
-    answer = fields.Raw(
-        allow_none=True, metadata={"type": ["string", "number"], "description": "The level's text, or the value."}
-    )
+    answer = shared_fields.answer()
 
 
 class DescriptionFields(Schema):

@@ -2,6 +2,7 @@
 
 from marshmallow import Schema, fields
 
+from caregauge.kinds import shared_fields
 from caregauge.wording import about
 
 
@@ -43,16 +44,14 @@ class ExplanationFields(Schema):
             "Null for imported tables, which have no counts."
         ),
     )
-    unanswered = fields.List(fields.String(), metadata=about("The items of this profile that were not answered."))
+    unanswered = shared_fields.unanswered()
     ask_next = fields.List(
         fields.Nested(NaiveBayesQuestion), metadata=about("Up to five unanswered items, the most informative first.")
     )
 
 
 class ContributionFields(NaiveBayesLevel):
-    answer = fields.Raw(  # type: ignore[assignment]
-        allow_none=True, metadata=about("The level's text, or the value.", type=["string", "number"])
-    )
+    answer = shared_fields.answer()  # type: ignore[assignment]
     bin = fields.String(metadata=about("For a quantity, the range of values that the likelihoods are for."))
     weight = fields.Float(metadata=about("What the log-likelihood ratio is multiplied by, beside the other answers."))
     offset = fields.Float(metadata=about("This answer's share of the calibration offset, added to that product."))
