@@ -1,25 +1,17 @@
 """Results as a table, with one row for each case and one plain value in each cell."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
-from marshmallow import fields
 
-from caregauge import kinds
 from caregauge.cases.arrow_ids import PlainIds
 from caregauge.cases.batch import Fault
+from caregauge.scoring.column_types import column_type
 from caregauge.scoring.model import Model, Results
 
-_TYPES = {"base_rate": pa.float64(), "band": pa.string(), "answered": pa.int64(), "above_cutoff": pa.bool_()}
-_FIELD_TYPES = {
-    fields.Float: pa.float64(),
-    fields.Integer: pa.int64(),
-    fields.Boolean: pa.bool_(),
-    fields.String: pa.string(),
-}
+_ARROW_TYPES = {float: pa.float64(), int: pa.int64(), bool: pa.bool_(), str: pa.string()}
 
 
 def result_columns(
@@ -56,9 +48,4 @@ def _flattened(model: Model, name: str, values: np.ndarray) -> Mapping[str, pa.A
         return {name: pa.nulls(len(values), pa.string())}
     if name == "unseen":
         return {name: pa.array([", ".join(features) if features else None for features in values], pa.string())}
-    return {name: pa.array(values, _TYPES.get(name) or _type_in_kind(model.recipe.kind, name))}
-
-
-@cache
-def _type_in_kind(kind: str, name: str) -> pa.DataType:
-    return _FIELD_TYPES[type(kinds.load(kind, "scorer").ScoreFields().fields[name])]
+    return {name: pa.array(values, _ARROW_TYPES[column_type(model.recipe.kind, name)])}

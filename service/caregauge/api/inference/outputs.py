@@ -7,9 +7,11 @@ import numpy as np
 
 from caregauge.cases.tensor_request import LENGTH_BYTES, NUMBER_TYPES, TEXT, TensorRequest, WantedOutput
 from caregauge.errors import CareGaugeError
+from caregauge.scoring.column_types import COMMON_TYPES
 from caregauge.scoring.model import Model, Results
 
-_DATATYPES = {"base_rate": "FP64", "band": TEXT, "answered": "INT64", "above_cutoff": "BOOL", "unseen": "INT64"}
+_OF_TYPES = {float: "FP64", int: "INT64", bool: "BOOL", str: TEXT}
+_DATATYPES = {name: _OF_TYPES[kind] for name, kind in (COMMON_TYPES | {"unseen": int}).items()}
 
 
 def described_outputs(model: Model) -> dict[str, dict[str, Any]]:
