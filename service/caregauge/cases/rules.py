@@ -1,4 +1,4 @@
-"""One feature's rules for a table's cells. It needs no table library, so a worker can hold it cheaply."""
+"""One feature's rules for the cells of a table or tensor. It needs no table library, so a worker holds it cheaply."""
 
 import math
 from typing import Any

@@ -7,25 +7,23 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from marshmallow import ValidationError, validate
 
-from caregauge.cases.answers import answer_field
 from caregauge.cases.batch import Cases, Fault
 from caregauge.cases.features import UNSEEN, Feature
 from caregauge.cases.json_body import LONGEST_ID, TooManyCases, WrongShape
+from caregauge.cases.rules import CellRules, load
 from caregauge.cases.tensor_request import TEXT, Tensor
 
 _QUICK_TO_READ = 2_000
 """Up to this many answers, their fields take about as long as a large batch."""
 _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
-_LARGEST = float(np.finfo(float).max)
 
 
 class TensorDecoder:
     def __init__(self, features: Sequence[Feature]) -> None:
         self._features = features
         self._places = {feature.name: place for place, feature in enumerate(features)}
-        self._fields = [answer_field(feature) for feature in features]
+        self._rules = list(map(CellRules, features))
         self.matrix_name, self.id_name = self._free_name("answers"), self._free_name("id")
         self._lowest, self._highest = np.array([self._range(place) for place in range(len(features))], float).T.copy()
         self._whole = np.array([feature.has_levels or feature.type == "count" for feature in features])
@@ -104,10 +102,10 @@ class TensorDecoder:
             return f"Must be the code of a level, a whole number from {lowest:.0f} to {highest:.0f}."
         if feature.type == "datetime":
             return f"Must be seconds since 1970, from {lowest:.0f} to {highest:.0f}."
-        return str(self._read(place, number))
+        return str(load(self._rules[place].field, number))
 
     def _codes(self, place: int, texts: list[str | None], distinct: set[str | None], faults: list[Fault]) -> np.ndarray:
-        read = {text: self._read(place, text) if text else math.nan for text in distinct}
+        read = {text: load(self._rules[place].field, text) if text else math.nan for text in distinct}
         refusals = {text: code for text, code in read.items() if isinstance(code, str)}
         if refusals:
             name = self._features[place].name
@@ -115,22 +113,14 @@ class TensorDecoder:
             read |= dict.fromkeys(refusals, math.nan)
         return np.fromiter(map(read.__getitem__, texts), float, len(texts))
 
-    def _read(self, place: int, answer: str | float) -> float | str:
-        """The answer's number, or why it is refused."""
-        try:
-            return self._fields[place].deserialize(answer)
-        except ValidationError as error:
-            return " ".join(map(str, error.messages))
-
     def _range(self, place: int) -> tuple[float, float]:
         feature = self._features[place]
         if feature.has_levels:
             return UNSEEN if feature.open else 0, len(feature.levels) - 1
-        lowest, highest = _YEARS_1_TO_9999 if feature.type == "datetime" else (-_LARGEST, _LARGEST)
-        bounds = next((rule for rule in self._fields[place].validators if isinstance(rule, validate.Range)), None)
-        if bounds is None:
-            return lowest, highest
-        return lowest if bounds.min is None else bounds.min, highest if bounds.max is None else bounds.max
+        rule = self._rules[place]
+        if feature.type != "datetime":
+            return rule.lowest, rule.highest
+        return max(rule.lowest, _YEARS_1_TO_9999[0]), min(rule.highest, _YEARS_1_TO_9999[1])
 
     def _free_name(self, name: str) -> str:
         return self._free_name(f"_{name}") if name in self._places else name

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from marshmallow import ValidationError
 
 from caregauge.cases.answers import answer_field
 from caregauge.cases.features import UNSEEN, Feature, fold
+from caregauge.cases.rules import CellRules, load
 
 _REFUSED = -2.0
 _UNKNOWABLE = -3.0
@@ -66,9 +66,8 @@ def _json_type(feature: Feature) -> str:
 
 
 def _range(feature: Feature) -> tuple[float, float]:
-    lowest = -np.inf if feature.min is None or feature.has_levels else feature.min
-    highest = np.inf if feature.max is None or feature.has_levels else feature.max
-    return max(lowest, 0) if feature.type == "count" else lowest, highest
+    rules = CellRules(feature)
+    return rules.lowest, rules.highest
 
 
 def _codes(before: Feature, after: Feature) -> list[float]:
@@ -81,10 +80,6 @@ def _codes(before: Feature, after: Feature) -> list[float]:
     unseen = stranger if same_reading and known.keys() <= set(map(fold, before.levels)) else _UNKNOWABLE
     if before.extract:
         return [unseen, *(known.get(fold(level), stranger) for level in before.levels)]
-    field, codes = answer_field(after), [unseen]
-    for level in before.levels:
-        try:
-            codes.append(field.deserialize(level))
-        except ValidationError:
-            codes.append(_REFUSED)
-    return codes
+    field = answer_field(after)
+    loaded = (load(field, level) for level in before.levels)
+    return [unseen, *(_REFUSED if isinstance(code, str) else code for code in loaded)]
