@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from caregauge.scoring.census import FEWEST_PEOPLE, FILE, Reference
+from caregauge.scoring.census import FILE, Reference
 from caregauge.training.drift_reference import bins_of
 from caregauge.training.publish import publish
 from caregauge.training.recalibration import recalibrate
+from caregauge.validation.people import FEWEST_PEOPLE
 from tests.cohort import cohort, recipe
 
 

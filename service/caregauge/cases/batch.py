@@ -19,3 +19,12 @@ class Cases(NamedTuple):
     values: np.ndarray
     """Shape (cases, features), float64, coded as `features` describes. A refused answer is NaN."""
     faults: Sequence[Fault] = ()
+
+    @classmethod
+    def without_ids(cls, values: np.ndarray) -> "Cases":
+        return cls([None] * len(values), values)
+
+
+def is_scored(probabilities: np.ndarray) -> np.ndarray:
+    """From shape (cases,) or (cases, classes). A case with a fault has NaN."""
+    return ~np.isnan(probabilities if probabilities.ndim == 1 else probabilities[:, 0])

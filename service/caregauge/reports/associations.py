@@ -9,8 +9,9 @@ from scipy import stats
 
 from caregauge.cases.features import Feature
 from caregauge.reports.small_cells import has_small_cell
-from caregauge.reports.subtraction import SMALLEST_CELL, cross
+from caregauge.reports.subtraction import cross
 from caregauge.validation.discrimination import auc
+from caregauge.validation.people import FEWEST_PEOPLE
 from caregauge.validation.statistic import benjamini_hochberg
 
 SIGNIFICANCE = 0.05
@@ -51,7 +52,7 @@ def associations(features: Sequence[Feature], values: np.ndarray, outcomes: np.n
         known = ~np.isnan(column)
         is_nominal = feature.type == "category" or len(feature.levels) == 2
         one = Association(feature)
-        if known.sum() >= 2 * SMALLEST_CELL and len(np.unique(outcomes[known])) > 1:
+        if known.sum() >= 2 * FEWEST_PEOPLE and len(np.unique(outcomes[known])) > 1:
             if is_nominal:
                 _measure_category(one, column[known].astype(np.intp), outcomes[known], halves[known])
             else:
@@ -68,10 +69,10 @@ def _measure_category(one: Association, codes: np.ndarray, outcomes: np.ndarray,
     whole = cross(codes, codes.max() + 1, outcomes, outcomes.max() + 1)
     # Rare levels are pooled, or chi-square would find an association in every long list of streets.
     sizes, shares = whole.sum(axis=1), whole.sum(axis=0) / len(codes)
-    fewest = SMALLEST_CELL if np.count_nonzero(sizes) == 2 else max(SMALLEST_CELL, 1 / shares[shares > 0].min())
+    fewest = FEWEST_PEOPLE if np.count_nonzero(sizes) == 2 else max(FEWEST_PEOPLE, 1 / shares[shares > 0].min())
     common = np.flatnonzero(sizes >= fewest)
     table = np.vstack([whole[common], whole.sum(axis=0) - whole[common].sum(axis=0)])
-    table = table[table.sum(axis=1) >= SMALLEST_CELL]
+    table = table[table.sum(axis=1) >= FEWEST_PEOPLE]
     table = table[:, table.any(axis=0)]
     if min(table.shape) < 2:
         return
@@ -90,7 +91,7 @@ def _measure_category(one: Association, codes: np.ndarray, outcomes: np.ndarray,
 
 
 def _measure_quantity(one: Association, values: np.ndarray, outcomes: np.ndarray, two_classes: bool) -> None:
-    if len(values) - np.unique(values, return_counts=True)[1].max() < SMALLEST_CELL:
+    if len(values) - np.unique(values, return_counts=True)[1].max() < FEWEST_PEOPLE:
         return
     classes = np.unique(outcomes)
     groups = [values[outcomes == code] for code in classes]

@@ -14,10 +14,10 @@ from caregauge.reports.associations import Association, associations
 from caregauge.reports.drawing import drawn
 from caregauge.reports.rendering import render
 from caregauge.reports.small_cells import Row, Shown, has_small_cell, shown_count
-from caregauge.reports.subtraction import SMALLEST_CELL
 from caregauge.reports.tabulation import Column, by_class, by_level
 from caregauge.reports.time_and_place import heat_map, time_pictures, time_scales
 from caregauge.scoring.recipe import Recipe
+from caregauge.validation.people import FEWEST_PEOPLE
 
 _MOST_CLASSES = 12
 _MOST_PLACES = 10
@@ -46,8 +46,8 @@ class Description:
 def data_report(data: Description) -> tuple[bytes, list[str]]:
     """The page, and a warning for each likely leak."""
     people = len(data.outcomes)
-    if people < SMALLEST_CELL:
-        raise CareGaugeError(f"There are under {SMALLEST_CELL} people, so any figure would set somebody apart.")
+    if people < FEWEST_PEOPLE:
+        raise CareGaugeError(f"There are under {FEWEST_PEOPLE} people, so any figure would set somebody apart.")
     shown = Shown()
     balance, outcomes = _classes(shown, data)
     found = _associations(data, outcomes) if balance else []
@@ -59,7 +59,7 @@ def data_report(data: Description) -> tuple[bytes, list[str]]:
         "data_report.html",
         data=data,
         people=people,
-        smallest=SMALLEST_CELL,
+        smallest=FEWEST_PEOPLE,
         shown_count=shown_count,
         balance=balance,
         associations=found,
@@ -99,14 +99,14 @@ def _gaps(data: Description) -> list[tuple[Feature, str, float | None]]:
     """Each feature with gaps, most first: their number in words, and their share unless that would tell the number."""
     people, missing = len(data.values), np.isnan(data.values).sum(axis=0)
     # Counts that are withheld are made equal, or their order would tell of them.
-    missing[(missing > 0) & (missing < SMALLEST_CELL)] = 1
-    missing[(missing > people - SMALLEST_CELL) & (missing < people)] = people - 1
+    missing[(missing > 0) & (missing < FEWEST_PEOPLE)] = 1
+    missing[(missing > people - FEWEST_PEOPLE) & (missing < people)] = people - 1
     rows: list[tuple[Feature, str, float | None]] = []
     for feature, count in sorted(zip(data.features, missing.tolist(), strict=True), key=lambda pair: -pair[1]):
-        if 0 < people - count < SMALLEST_CELL:
+        if 0 < people - count < FEWEST_PEOPLE:
             rows.append((feature, "nearly all", None))
         elif count:
-            rows.append((feature, shown_count(count), count / people if count >= SMALLEST_CELL else None))
+            rows.append((feature, shown_count(count), count / people if count >= FEWEST_PEOPLE else None))
     return rows
 
 

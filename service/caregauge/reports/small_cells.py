@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caregauge.reports.subtraction import SMALLEST_CELL, cross, set_apart
+from caregauge.reports.subtraction import cross, set_apart
+from caregauge.validation.people import FEWEST_PEOPLE
 
 
 class Row(NamedTuple):
@@ -14,11 +15,11 @@ class Row(NamedTuple):
 
 def has_small_cell(counts: np.ndarray) -> bool:
     """A cell of nobody describes nobody."""
-    return bool(((counts > 0) & (counts < SMALLEST_CELL)).any())
+    return bool(((counts > 0) & (counts < FEWEST_PEOPLE)).any())
 
 
 def shown_count(people: int) -> str:
-    return f"under {SMALLEST_CELL}" if 0 < people < SMALLEST_CELL else f"{people:,}"
+    return f"under {FEWEST_PEOPLE}" if 0 < people < FEWEST_PEOPLE else f"{people:,}"
 
 
 class Shown:
@@ -37,7 +38,7 @@ class Shown:
         """The largest of the first `candidates` levels that can stand alone. The others are safe as one pool."""
         table = cross(codes, max(candidates, codes.max() + 1), outcomes, outcomes.max() + 1)
         sizes = table.sum(axis=1)
-        fit = (sizes > 0) & ((table == 0) | (table >= SMALLEST_CELL)).all(axis=1)
+        fit = (sizes > 0) & ((table == 0) | (table >= FEWEST_PEOPLE)).all(axis=1)
         order = np.argsort(-sizes[:candidates], kind="stable")
         kept = order[fit[order]][:most].tolist()
         while kept:

@@ -5,7 +5,7 @@ Years pooled one way for a chart and another way for a table differ by a few peo
 
 import numpy as np
 
-from caregauge.validation.report import SMALLEST_STORED_GROUP as SMALLEST_CELL
+from caregauge.validation.people import FEWEST_PEOPLE
 
 
 def cross(codes: np.ndarray, levels: int, outcomes: np.ndarray, classes: int) -> np.ndarray:
@@ -31,11 +31,11 @@ def _remainder(shared: np.ndarray) -> np.ndarray:
     while True:
         within = chosen @ shared.T
         # A row with many people in the chosen columns must be taken away whole, so its other columns join them.
-        grown = chosen | ((within >= SMALLEST_CELL) @ shared > 0)
+        grown = chosen | ((within >= FEWEST_PEOPLE) @ shared > 0)
         if (grown == chosen).all():
             break
         chosen = grown
     partly = within < shared.sum(axis=1)
     remaining = (within * partly).sum(axis=1)
-    small = np.flatnonzero((remaining > 0) & (remaining < SMALLEST_CELL))
+    small = np.flatnonzero((remaining > 0) & (remaining < FEWEST_PEOPLE))
     return np.outer(partly[small[0]], chosen[small[0]]) if len(small) else np.zeros(shared.shape, dtype=bool)

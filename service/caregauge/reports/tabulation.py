@@ -9,7 +9,8 @@ from matplotlib.ticker import MaxNLocator
 
 from caregauge.cases.features import Feature
 from caregauge.reports.small_cells import Row, Shown
-from caregauge.reports.subtraction import SMALLEST_CELL, cross
+from caregauge.reports.subtraction import cross
+from caregauge.validation.people import FEWEST_PEOPLE
 
 _NOT_RECORDED = "not recorded"
 _MOST_ROWS = 25
@@ -39,7 +40,7 @@ def by_class(shown: Shown, column: Column, outcomes: np.ndarray) -> Sequence[Row
         return by_level(shown, column, outcomes, _MOST_ROWS, largest_first=False)
     if feature.has_levels:
         runs = by_step(shown, column.values, outcomes, len(feature.levels), partial(span, feature.levels))
-    elif len(known) < SMALLEST_CELL:
+    elif len(known) < FEWEST_PEOPLE:
         return []
     else:  # Round edges from the middle of the range, since its ends are single people's values.
         low, high = np.quantile(known, [0.05, 0.95])

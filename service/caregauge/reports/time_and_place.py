@@ -16,8 +16,8 @@ from caregauge.cases.predictors import date_part
 from caregauge.kinds.contract import Picture
 from caregauge.reports.drawing import BLUE, INK, chart
 from caregauge.reports.small_cells import Shown
-from caregauge.reports.subtraction import SMALLEST_CELL
 from caregauge.reports.tabulation import Run, by_step, span
+from caregauge.validation.people import FEWEST_PEOPLE
 
 _CYCLES: dict[DatePart, tuple[str, int, Sequence[str]]] = {
     "month": ("month", 1, calendar.month_abbr[1:]),
@@ -48,11 +48,11 @@ def time_scales(seconds: np.ndarray) -> list[Scale]:
     """Years first. None at all where only a few people have a date."""
     years = date_part(seconds, "year")
     known = np.sort(years[~np.isnan(years)]).astype(int)
-    if len(known) < 2 * SMALLEST_CELL:
+    if len(known) < 2 * FEWEST_PEOPLE:
         return []
     # The earliest and the latest year may be one person's.
-    last = known[-SMALLEST_CELL]
-    first = max(known[SMALLEST_CELL - 1], last - _MOST_YEARS)
+    last = known[-FEWEST_PEOPLE]
+    first = max(known[FEWEST_PEOPLE - 1], last - _MOST_YEARS)
     names = [str(year) for year in range(first, last + 1)]
     names[0] += " or earlier" if known[0] < first else ""
     names[-1] += " or later" if known[-1] > last else ""
@@ -85,7 +85,7 @@ def time_pictures(counted: Sequence[tuple[Scale, list[Run]]]) -> Iterator[Pictur
 def heat_map(shown: Shown, latitudes: np.ndarray, longitudes: np.ndarray) -> Iterator[Picture]:
     """The grid and its extent follow round numbers and the squares shown, and so no single incident."""
     known = (np.abs(latitudes) <= 90) & (np.abs(longitudes) <= 180) & ((latitudes != 0) | (longitudes != 0))
-    if known.sum() < 2 * SMALLEST_CELL:
+    if known.sum() < 2 * FEWEST_PEOPLE:
         return
     points = np.column_stack([longitudes[known], latitudes[known]])
     extent = np.ptp(np.quantile(points, [0.01, 0.99], axis=0), axis=0).max()
@@ -107,7 +107,7 @@ def heat_map(shown: Shown, latitudes: np.ndarray, longitudes: np.ndarray) -> Ite
     squeeze = max(math.cos(math.radians(np.median(squares[:, 1]) * step)), 0.5)
     side = 5.2 / max(size[0] * squeeze, size[1], 8)
     figure, axes = chart(max(5.5, side * size[0] * squeeze + 1), side * size[1] + 0.62, left=0.8)
-    shade = LogNorm(SMALLEST_CELL - 1, counts.max())
+    shade = LogNorm(FEWEST_PEOPLE - 1, counts.max())
     edges = [(corner[axis] + np.arange(size[axis] + 1)) * step for axis in (0, 1)]
     axes.pcolormesh(*edges, grid, cmap=_SHADES, norm=shade, edgecolors="white", linewidth=0.6)
     for (x, y), people in zip((squares + 0.5) * step, counts.tolist(), strict=True):
@@ -119,6 +119,6 @@ def heat_map(shown: Shown, latitudes: np.ndarray, longitudes: np.ndarray) -> Ite
         "Heat map",
         figure,
         f"Squares of {step:.2f}°, about {111 * step:,.0f} km from north to south. The busiest holds {counts.max():,}. "
-        f"Those of under {SMALLEST_CELL} people are blank, as are far outliers and any that would give a small count "
+        f"Those of under {FEWEST_PEOPLE} people are blank, as are far outliers and any that would give a small count "
         "away. Counts follow population and reporting, and are no measure of a neighbourhood's risk.",
     )

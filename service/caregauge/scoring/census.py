@@ -11,8 +11,6 @@ from caregauge.kinds.adjustment import expit, logit
 from caregauge.scoring.model import Model
 
 FILE = "drift_reference.json"
-FEWEST_PEOPLE = 11
-"""No stored count and no metric sets apart fewer people."""
 MOST_BINS = 16
 UNANSWERED = MOST_BINS
 """The column after the bins."""
@@ -73,7 +71,7 @@ class Census:
         """Takes only cases that can be scored. An assumed base rate is NaN where the caller gave none."""
         model, count = self.model, len(values)
         profiles, completeness, base_rates = np.zeros(count, np.intp), np.ones(count), np.zeros(count)
-        for group in model.screen(Cases([None] * count, values)).groups:
+        for group in model.screen(Cases.without_ids(values)).groups:
             rows = slice(None) if group.rows is None else group.rows
             profiles[rows], base_rates[rows] = model.profiles.index(group.model), group.model.base_rates[1]
             if len(group.model.used):

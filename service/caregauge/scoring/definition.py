@@ -1,10 +1,13 @@
 """All that says what a model is, apart from its fitted parameters."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 
 from caregauge.cases.features import Feature
+from caregauge.errors import CareGaugeError
 from caregauge.kinds.adjustment import UNADJUSTED, Adjustment
 from caregauge.scoring.recipe import Recipe
 
@@ -24,6 +27,13 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
     def prefix(self) -> str:
         """What goes before a message about this profile alone."""
         return f"{', '.join(self.levels)}: " if self.levels else ""
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except CareGaugeError as error:
+            raise CareGaugeError(f"Profile {self.prefix}{error}" if self.levels else str(error)) from None
 
     @property
     def adjustment(self) -> Adjustment:

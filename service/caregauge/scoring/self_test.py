@@ -42,7 +42,7 @@ def passes(model: Model, test: SelfTest) -> bool:
 
 
 def _probabilities(model: Model, values: np.ndarray) -> np.ndarray:
-    return model.score(model.screen(Cases([None] * len(values), values))).probabilities.reshape(len(values), -1)
+    return model.score(model.screen(Cases.without_ids(values))).probabilities.reshape(len(values), -1)
 
 
 def _made_up(feature: Feature, count: int, random: np.random.Generator) -> np.ndarray:

@@ -129,6 +129,7 @@ class Version:
         if path.exists() and path.stat().st_size >= _MAPPED_FROM_BYTES:
             with path.open("rb") as file:
                 _require_digest(path, hashlib.file_digest(file, "sha256").hexdigest(), self.manifest.files[name])
+            # A plain array, because every operation on a memory map costs a call into Python.
             return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
         array = np.load(io.BytesIO(self.read(name)), allow_pickle=False)
         array.flags.writeable = False

@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 
 from caregauge.cases.batch import Cases
-from caregauge.scoring.census import FEWEST_PEOPLE, FILE, MOST_BINS, Bins, Census, Reference, Seen
+from caregauge.scoring.census import FILE, MOST_BINS, Bins, Census, Reference, Seen
 from caregauge.scoring.model import Model
 from caregauge.store.version import Draft
 from caregauge.training.dataset import Dataset
-from caregauge.validation.people import one_row_each
+from caregauge.validation.people import FEWEST_PEOPLE, one_row_each
 
 MOST_ROWS = 20_000
 """More would not change a share by enough to matter, and would all have to be scored."""
@@ -38,7 +38,7 @@ def describe(model: Model, values: np.ndarray, with_scores: bool = True) -> Refe
     if len(values) < 2 * FEWEST_PEOPLE:
         return Reference()
     if with_scores:
-        probabilities = model.score(model.screen(Cases([None] * len(values), values))).probabilities
+        probabilities = model.score(model.screen(Cases.without_ids(values))).probabilities
     else:
         probabilities = np.zeros(len(values) if model.two_classes else (len(values), len(model.classes)))
     census = Census(model, Reference())
@@ -57,7 +57,7 @@ def _scorable_people(model: Model, dataset: Dataset) -> np.ndarray:
     if dataset.people is not None:
         rows = one_row_each(rows, dataset.people, model.recipe.seed)
     values = dataset.values[np.random.default_rng(model.recipe.seed).permutation(rows)[:MOST_ROWS]]
-    groups = model.screen(Cases([None] * len(values), values)).groups
+    groups = model.screen(Cases.without_ids(values)).groups
     return np.vstack([values[:0], *(group.values for group in groups)])
 
 

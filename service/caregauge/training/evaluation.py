@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from caregauge.cases.batch import is_scored
 from caregauge.kinds.contract import Trained
 from caregauge.scoring.model import Model
 from caregauge.scoring.recipe import Recipe
 from caregauge.training.dataset import Dataset
 from caregauge.validation.discrimination import auc
-from caregauge.validation.people import ONE_ROW_EACH, one_row_each
-from caregauge.validation.report import SMALLEST_STORED_GROUP, build_report
+from caregauge.validation.people import FEWEST_PEOPLE, ONE_ROW_EACH, one_row_each
+from caregauge.validation.report import build_report
 
 HEADLINE = (
     *("n", "events", "auc", "brier", "scaled_brier", "log_loss", "accuracy", "macro_f1"),
@@ -31,7 +32,7 @@ def stored_report(recipe: Recipe, dataset: Dataset, probabilities: np.ndarray, m
         risks_b=None if dataset.existing_scores is None else dataset.existing_scores[rows],
         groups={name: column[rows] for name, column in dataset.subgroups.items()},
         own_cutoff=recipe.cutoff,
-        smallest_group=SMALLEST_STORED_GROUP,
+        smallest_group=FEWEST_PEOPLE,
     )
     if recipe.synthetic:
         report["findings"].insert(0, "The data are synthetic, so these figures say nothing about real people.")
@@ -81,10 +82,6 @@ def evaluated_rows(dataset: Dataset, probabilities: np.ndarray, seed: int) -> np
     """One scored row for each person."""
     rows = np.flatnonzero(is_scored(probabilities))
     return rows if dataset.people is None else one_row_each(rows, dataset.people, seed)
-
-
-def is_scored(probabilities: np.ndarray) -> np.ndarray:
-    return ~np.isnan(probabilities.reshape(len(probabilities), -1)[:, 0])
 
 
 def _across_splits(outcomes: Sequence[np.ndarray], trained: Sequence[Trained]) -> dict[str, Any] | None:

@@ -9,6 +9,7 @@ import polars as pl
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from caregauge.cases.batch import is_scored
 from caregauge.errors import CareGaugeError
 from caregauge.kinds.adjustment import Adjustment, logit
 from caregauge.kinds.splits import stratified_folds
@@ -16,7 +17,7 @@ from caregauge.scoring.definition import Profile, Recalibration
 from caregauge.scoring.model import Model
 from caregauge.store.version import Draft, Origin, Version
 from caregauge.training.dataset import Dataset, load_labelled
-from caregauge.training.evaluation import HEADLINE, evaluated_rows, is_scored, stored_report
+from caregauge.training.evaluation import HEADLINE, evaluated_rows, stored_report
 from caregauge.training.revalidation import scored
 from caregauge.training.seen_rows import was_fitted_on
 from caregauge.training.train import profile_rows
@@ -56,11 +57,9 @@ def recalibrate(
             profiles.append(profile)
             untouched.append(", ".join(profile.levels))
             continue
-        try:
+        with profile.named_in_errors():
             slope = profile.adjustment.slope if intercept_only else None
             fitted, held_out[rows] = _cross_fit(dataset, rows, unadjusted[rows], slope, parent.recipe.seed)
-        except CareGaugeError as error:
-            raise CareGaugeError(f"Profile {', '.join(profile.levels)}: {error}" if profile.levels else error) from None
         before[rows] = profile.adjustment.probabilities(unadjusted[rows])
         profiles.append(Profile(profile.levels, fitted))
         line = fitted.adjustment._asdict() | {"class_intercepts": list(fitted.adjustment.class_intercepts)}

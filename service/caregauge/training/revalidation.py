@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from caregauge.cases.batch import Cases
+from caregauge.cases.batch import Cases, is_scored
 from caregauge.cases.features import fold
 from caregauge.cases.files import open_table
 from caregauge.cases.levels import find_levels
@@ -19,7 +19,7 @@ from caregauge.scoring.model import Model
 from caregauge.scoring.recipe import Outcome, Recipe
 from caregauge.store.version import Version
 from caregauge.training.dataset import Dataset, load_labelled
-from caregauge.training.evaluation import is_scored, stored_report
+from caregauge.training.evaluation import stored_report
 from caregauge.training.outcomes import find_classes
 from caregauge.training.sample import Sample
 from caregauge.training.seen_rows import blind_spots, was_fitted_on
@@ -69,7 +69,7 @@ def validate(
 
 def scored(model: Model, dataset: Dataset) -> tuple[Dataset, np.ndarray]:
     """Each row's probabilities. A row that `/score` would refuse has NaN, and is counted in `left_out`."""
-    screened = model.screen(Cases([None] * len(dataset.values), dataset.values))
+    screened = model.screen(Cases.without_ids(dataset.values))
     first_faults = {fault.case: fault for fault in reversed(screened.faults)}
     reasons = Counter(f"cannot be scored, for {fault.field}: {fault.message}" for fault in first_faults.values())
     if len(first_faults) == len(dataset.values):

@@ -36,11 +36,9 @@ def train(recipe: Recipe, dataset: Dataset, progress: Progress = silent) -> Draf
     rows = [profile_rows(definition, profile, dataset.values) for profile in definition.profiles]
     trained: list[Trained] = []
     for profile, its_rows in zip(definition.profiles, rows, strict=True):
-        try:
+        with profile.named_in_errors():
             data = _training_set(dataset, its_rows, predictors, recipe.seed)
             trained.append(trainer.train(data, settings, _prefixed(progress, profile.prefix)))
-        except CareGaugeError as error:
-            raise CareGaugeError(f"Profile {profile.prefix}{error}" if profile.levels else str(error)) from None
     parameters = [result.parameters for result in trained]
     report = training_report(Model(definition, parameters), dataset, rows, trained)
     holds_rows = any(result.holds_training_rows for result in trained)

@@ -1,7 +1,9 @@
-"""Counting each person once."""
+"""Counting each person once, and never setting a few apart."""
 
 import numpy as np
 
+FEWEST_PEOPLE = 11
+"""No stored count, report or metric sets apart fewer."""
 ONE_ROW_EACH = "Where rows share an id, one of them was drawn at random, so that n counts people."
 
 

@@ -16,8 +16,6 @@ from caregauge.validation.subgroups import split_into_subgroups
 from caregauge.validation.tally import CutoffRule
 from caregauge.validation.two_classes import two_class_report
 
-SMALLEST_STORED_GROUP = 11
-
 
 def build_report(
     outcomes: ArrayLike,

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from caregauge.scoring.census import FEWEST_PEOPLE, MOST_BINS, Bins
+from caregauge.scoring.census import MOST_BINS, Bins
+from caregauge.validation.people import FEWEST_PEOPLE
 
 FEWEST_ANSWERS = 100
 _SHARE_ADDED = 0.005

@@ -11,6 +11,7 @@ import numpy as np
 from caregauge.api.call import Activity, Call
 from caregauge.api.problems import MOST_FAULTS_LISTED
 from caregauge.audit.records import ModelIdentity
+from caregauge.cases.batch import is_scored
 
 MOST_BYTES = 4 * 2**20
 MOST_CASES = 512
@@ -71,7 +72,7 @@ class Traffic:
             np.concatenate([activity.probabilities for activity in activities]),
             base_rates.repeat([len(ids) for ids, _ in self.kept]),
         )
-        scored = _is_scored(sample.probabilities)
+        scored = is_scored(sample.probabilities)
         return sample if scored.all() else sample.take(np.flatnonzero(scored))
 
 
@@ -109,7 +110,7 @@ class Intake:
 
 
 def _count_faults(traffic: Traffic, activity: Activity) -> Activity:
-    scored = 0 if activity.probabilities is None else np.count_nonzero(_is_scored(activity.probabilities))
+    scored = 0 if activity.probabilities is None else np.count_nonzero(is_scored(activity.probabilities))
     traffic.refused += len(activity.values) - int(scored)
     faults = activity.faults[:MOST_FAULTS_LISTED]
     if len(traffic.faults) < _MOST_FIELDS:  # Callers can make up names without end.
@@ -117,7 +118,3 @@ def _count_faults(traffic: Traffic, activity: Activity) -> Activity:
     else:
         traffic.faults[None] += len(faults)
     return activity._replace(faults=())
-
-
-def _is_scored(probabilities: np.ndarray) -> np.ndarray:
-    return ~np.isnan(probabilities if probabilities.ndim == 1 else probabilities[:, 0])

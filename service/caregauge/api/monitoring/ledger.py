@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from caregauge.cases.features import Feature
-from caregauge.scoring.census import FEWEST_PEOPLE
+from caregauge.validation.people import FEWEST_PEOPLE
 
 FEWEST_CASES = 20
 RECENT_CASES = 1_000

@@ -50,7 +50,7 @@ class Shadow:
         valid = rows[~translated.invalid[rows]]
         differences, disagreed, accepted = np.empty(0), np.empty(0, bool), np.empty(0, bool)
         if len(valid) and _same_classes(live, candidate):
-            theirs = candidate.score(candidate.screen(Cases([None] * len(valid), translated.values[valid])))
+            theirs = candidate.score(candidate.screen(Cases.without_ids(translated.values[valid])))
             ours = self.live.census.see(
                 sample.values[valid], sample.probabilities[valid], sample.assumed_base_rates[valid]
             ).probabilities

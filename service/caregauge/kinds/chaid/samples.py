@@ -10,7 +10,7 @@ from caregauge.kinds.chaid.binning import make_bins, predictor_type
 from caregauge.kinds.chaid.significance import chi_square
 from caregauge.kinds.chaid.stored import Sample
 from caregauge.kinds.contract import TrainingSet
-from caregauge.validation.report import SMALLEST_STORED_GROUP
+from caregauge.validation.people import FEWEST_PEOPLE
 from caregauge.validation.statistic import benjamini_hochberg, exact_interval
 
 ALPHA = 0.05
@@ -34,7 +34,7 @@ def without_small_groups(counts: np.ndarray) -> np.ndarray:
     sizes = counts.sum(axis=1)
     shown, withheld = counts.copy(), 0
     for node in np.argsort(sizes, kind="stable"):
-        if sizes[node] >= SMALLEST_STORED_GROUP and not 0 < withheld < SMALLEST_STORED_GROUP:
+        if sizes[node] >= FEWEST_PEOPLE and not 0 < withheld < FEWEST_PEOPLE:
             break
         withheld += sizes[node]
         shown[node] = 0

@@ -1,7 +1,5 @@
 """What is stored of a naive Bayes model."""
 
-import numpy as np
-
 from caregauge.kinds.contract import Parameters
 from caregauge.kinds.naive_bayes.evidence import Evidence, Weighting
 from caregauge.kinds.naive_bayes.items import Item, Items
@@ -20,8 +18,7 @@ def to_parameters(evidence: Evidence, uncertainty: Uncertainty | None) -> Parame
 
 
 def from_parameters(parameters: Parameters) -> tuple[Evidence, Uncertainty | None]:
-    # Plain arrays, because every operation on a memory map costs a call into Python.
-    arrays = {name: np.asarray(array) for name, array in parameters.arrays.items()}
+    arrays = parameters.arrays
     evidence = Evidence(
         parameters.json["base_rate"],
         Items([Item(**item) for item in parameters.json["items"]]),

@@ -22,19 +22,20 @@ MOST_PREDICTORS = 200
 MOST_CLASSES = 30
 _FEWEST_TESTED = 20
 """A test on fewer would describe single people, and show nothing."""
+_DEFAULT = BalancedStackingClassifier()
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    balance: bool = True
-    passthrough: bool = True
-    folds: Annotated[int, Meta(ge=2, le=20)] = 5
-    neighbours: Annotated[int, Meta(ge=1, le=500)] = 25
-    adaboost_rounds: Annotated[int, Meta(ge=1, le=1000)] = 30
-    extra_trees: Annotated[int, Meta(ge=1, le=500)] = 48
-    xgboost_rounds: Annotated[int, Meta(ge=1, le=1000)] = 100
-    xgboost_depth: Annotated[int, Meta(ge=1, le=10)] = 3
-    combiner_trees: Annotated[int, Meta(ge=1, le=500)] = 96
-    combiner_leaf: Annotated[int, Meta(ge=1, le=10_000)] = 20
+    balance: bool = _DEFAULT.balance
+    passthrough: bool = _DEFAULT.passthrough
+    folds: Annotated[int, Meta(ge=2, le=20)] = _DEFAULT.folds
+    neighbours: Annotated[int, Meta(ge=1, le=500)] = _DEFAULT.neighbours
+    adaboost_rounds: Annotated[int, Meta(ge=1, le=1000)] = _DEFAULT.adaboost_rounds
+    extra_trees: Annotated[int, Meta(ge=1, le=500)] = _DEFAULT.extra_trees
+    xgboost_rounds: Annotated[int, Meta(ge=1, le=1000)] = _DEFAULT.xgboost_rounds
+    xgboost_depth: Annotated[int, Meta(ge=1, le=10)] = _DEFAULT.xgboost_depth
+    combiner_trees: Annotated[int, Meta(ge=1, le=500)] = _DEFAULT.combiner_trees
+    combiner_leaf: Annotated[int, Meta(ge=1, le=10_000)] = _DEFAULT.combiner_leaf
     test_share: Annotated[float, Meta(ge=0.05, le=0.5)] = 0.2
     compare_models: bool = True
     test_latest: bool = True
@@ -87,7 +88,7 @@ def train(data: TrainingSet, settings: Settings, progress: Progress) -> Trained:
 
 def new_estimator(data: TrainingSet, settings: Settings) -> BalancedStackingClassifier:
     places = {feature.name: index for index, feature in enumerate(data.predictors)}
-    shared = BalancedStackingClassifier().get_params().keys() & set(settings.__struct_fields__)
+    shared = _DEFAULT.get_params().keys() & set(settings.__struct_fields__)
     return BalancedStackingClassifier(
         categories=[index for index, feature in enumerate(data.predictors) if feature.type == "category"],
         # A profile's column is no predictor: the mean within the profile is then the fill in any case.

@@ -36,10 +36,8 @@ def from_published(recipe: Recipe, source: Published) -> Draft:
     choosers = [_profile_feature(name, features) for name in recipe.profile_columns]
     profiles, parameters = [], []
     for profile, document in _by_profile(source.parameters, choosers):
-        try:
+        with profile.named_in_errors():
             parameters.append(module.parameters(convert(document, module.Spec, "`parameters`"), predictors, classes))
-        except CareGaugeError as error:
-            raise CareGaugeError(f"Profile {profile.prefix}{error}" if profile.levels else str(error)) from None
         profiles.append(profile)
     return Draft(Definition(recipe, features, classes, tuple(profiles)), parameters, Origin("imported"), None)
 
