@@ -92,7 +92,7 @@ def test_each_missing_column_that_the_model_uses_is_named():
 
 def test_an_overlong_id_is_refused_and_not_kept():
     cases = read(f"id,x\n007,1\n{'9' * 201},1\n".encode(), NUMBER)
-    assert cases.ids == ["007", None]
+    assert list(cases.ids) == ["007", None]
     assert [(fault.case, fault.field) for fault in cases.faults] == [(1, "id")]
 
 

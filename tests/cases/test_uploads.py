@@ -125,5 +125,5 @@ def test_the_quick_arrow_reader_takes_good_rows_and_agrees_with_the_general_one(
     quick, general = ArrowDecoder(FEATURES, ["level"], ["id"]).decode(body, 100), read(body)
     assert quick is not None or doubtful
     if quick is not None:
-        assert (list(quick.ids), general.faults) == (general.ids, [])
+        assert (list(quick.ids), general.faults) == (list(general.ids), [])
         np.testing.assert_array_equal(quick.values, general.values)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from caregauge.cases.arrow_ids import PlainIds
-from caregauge.cases.arrow_streams import is_flat, plain_batch_starts, text_bytes, text_lengths
+from caregauge.cases.arrow_streams import is_flat, plain_batch_starts, text_bytes
 from caregauge.cases.batch import Cases
 from caregauge.cases.features import Feature
 from caregauge.cases.json_body import LONGEST_ID
@@ -156,12 +156,9 @@ def _ids(cells: pa.Array) -> Sequence[str | None]:
     """Only ids that need no trimming."""
     cells = cells.cast(pa.string()) if types.is_integer(cells.type) else cells
     cells.validate(full=True)
-    lengths = text_lengths(cells)
-    if lengths.max() > LONGEST_ID:
-        raise _NotPlain
-    if lengths.all() and (plain := PlainIds.of(cells)):
+    if plain := PlainIds.of(cells):
         return plain
     ids = cells.to_numpy(zero_copy_only=False).tolist()
-    if "" in ids or any(text != text.strip() for text in filter(None, ids)):
+    if "" in ids or any(text != text.strip() or len(text) > LONGEST_ID for text in filter(None, ids)):
         raise _NotPlain
     return ids

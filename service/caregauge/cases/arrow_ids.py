@@ -1,4 +1,4 @@
-"""Ids that go from an Arrow request to its reply and audit record without each becoming an object."""
+"""Ids that go from a table to its results and audit record without each becoming an object."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -8,6 +8,9 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from caregauge.cases.arrow_streams import text_lengths
+from caregauge.cases.json_body import LONGEST_ID
 
 _BETWEEN = pa.scalar('","')
 
@@ -20,9 +23,13 @@ class PlainIds(Sequence[str]):
 
     @classmethod
     def of(cls, cells: pa.Array) -> Self | None:
-        characters = (cells.buffers()[2] or pa.py_buffer(b" ")).to_pybytes()
+        """None unless every cell is such an id, and short enough."""
+        lengths = text_lengths(cells)
+        if cells.null_count or not 0 < lengths.min(initial=1) <= lengths.max(initial=0) <= LONGEST_ID:
+            return None
+        characters = cells.buffers()[2].to_pybytes()
         # As signed numbers, the bytes that are not ASCII lie below a space too.
-        if cells.null_count or np.frombuffer(characters, np.int8).min() <= ord('"') or b"\\" in characters:
+        if np.frombuffer(characters, np.int8).min() <= ord('"') or b"\\" in characters:
             return None
         # A copy, or monitoring would keep the whole body alive.
         return cls(pa.concat_arrays([cells if cells.type == pa.string() else cells.cast(pa.string())]))

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from caregauge.cases.answers import answer_field
+from caregauge.cases.arrow_ids import PlainIds
 from caregauge.cases.batch import Cases, Fault
 from caregauge.cases.cells import Notation, Numbers, Spellings, as_text, spellings
 from caregauge.cases.dates import order_shown
@@ -108,7 +109,10 @@ class CaseReader:
         values, faults = self.read_answers(rows)
         if self.id_column is None:
             return Cases([None] * len(values), values, faults)
-        ids = [text.strip() or None if text else None for text in as_text(rows.cells[self.id_column]).to_list()]
+        cells = as_text(rows.cells[self.id_column])
+        if plain := PlainIds.of(cells.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())):
+            return Cases(plain, values, faults)
+        ids = [text.strip() or None if text else None for text in cells.to_list()]
         if max(map(len, filter(None, ids)), default=0) > LONGEST_ID:
             for row, text in enumerate(ids):
                 if text and len(text) > LONGEST_ID:

@@ -23,7 +23,8 @@ def score(
     name: Name,
     file: Annotated[Path, typer.Argument(help="A table of cases.", show_default=False)],
     version: Annotated[
-        int | None, typer.Option(parser=version_number, metavar="VERSION", help="By default, the promoted one.")
+        int | None,
+        typer.Option("--version", parser=version_number, metavar="VERSION", help="By default, the promoted one."),
     ] = None,
     rejected: Annotated[
         Path | None, typer.Option(help="Where bad rows go, with their reasons. By default, FILE.rejected.csv here.")
