@@ -268,6 +268,7 @@ paths:
                   baseline: -3.476
                   contributions:
                   - feature: drugs_ever
+                    answer: 'yes'
                     contribution: 2.323
         '400':
           $ref: '#/components/responses/malformed_body.invalid_header'
@@ -1588,12 +1589,6 @@ components:
     Contribution:
       type: object
       properties:
-        answer:
-          description: The level's text, or the value.
-          type:
-          - string
-          - number
-          - 'null'
         bin:
           type: string
           description: For a quantity, the range of values that the likelihoods are for.
@@ -1630,9 +1625,16 @@ components:
           description: What the log-likelihood ratio is multiplied by, beside the other answers.
         feature:
           type: string
+        answer:
+          description: The level's text, or the value.
+          type:
+          - string
+          - number
+          - 'null'
         contribution:
           type: number
       required:
+      - answer
       - contribution
       - feature
       additionalProperties: false
@@ -3449,9 +3451,6 @@ components:
     NaiveBayesLevel:
       type: object
       properties:
-        answer:
-          type: string
-          description: The level, or the bin of a quantity.
         likelihood_cases:
           type: number
           description: The share of cases who give this answer.
@@ -3461,6 +3460,9 @@ components:
         log_likelihood_ratio:
           type: number
           description: The natural logarithm of the ratio of the two shares.
+        answer:
+          type: string
+          description: The level, or the bin of a quantity.
       additionalProperties: false
     NaiveBayesItem:
       type: object

@@ -99,6 +99,13 @@ def test_replies_have_the_documented_shape(server, kind):
 
 
 @every_kind
+def test_each_contribution_shows_the_answer_that_was_given(server, kind):
+    contributions = server.score(kind, GIRL, path="/explain").json()["results"][0]["contributions"]
+    assert contributions
+    assert all(entry["answer"] == GIRL[entry["feature"]] for entry in contributions)
+
+
+@every_kind
 def test_row_order_and_batch_size_do_not_change_a_score(stored, kind):
     model = stored.store.open(kind, 1).load()
     values = made_up_values(model, 100, seed=1)

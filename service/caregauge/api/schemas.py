@@ -100,6 +100,9 @@ class ResultSchema(Schema.from_dict(added_by_kinds("ScoreFields"))):  # type: ig
 
 class ContributionSchema(Schema.from_dict(added_by_kinds("ContributionFields"))):  # type: ignore[misc]
     feature = fields.String(required=True)
+    answer = fields.Raw(
+        required=True, allow_none=True, metadata=about("The level's text, or the value.", type=["string", "number"])
+    )
     contribution = fields.Float(required=True)
 
 

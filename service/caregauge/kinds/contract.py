@@ -65,7 +65,7 @@ class Scorer(ABC):
 
     @abstractmethod
     def explain(self, values: np.ndarray, adjustment: Adjustment, targets: Sequence[int]) -> list[dict[str, Any]]:
-        """For each case: `baseline`, `contributions` (each with `feature` and `contribution`) and the kind's own.
+        """For each case: `baseline`, `contributions` (of `feature`, `answer` and `contribution`) and the kind's own.
 
         On `scale`, they add up to the adjusted probability of that case's target class, which is 1 of two classes.
         Values are plain Python, ready for JSON.

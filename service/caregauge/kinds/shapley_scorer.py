@@ -60,7 +60,6 @@ class ExplanationFields(Schema):
 
 
 class ContributionFields(Schema):
-    answer = shared_fields.answer()
     standard_error = fields.Float(metadata=about("The sampling error of a Shapley value, or 0 if exact."))
 
 

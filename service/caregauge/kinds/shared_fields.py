@@ -5,10 +5,6 @@ from marshmallow import fields
 from caregauge.wording import about
 
 
-def answer() -> fields.Raw:
-    return fields.Raw(allow_none=True, metadata=about("The level's text, or the value.", type=["string", "number"]))
-
-
 def unanswered() -> fields.List:
     return fields.List(
         fields.String(), metadata=about("The features that this score could have used, but that had no answer.")

@@ -33,7 +33,7 @@ _RESULT = {"id": "A-17", "probability": 0.24, "base_rate": 0.03, "band": None, "
 _REASONS = {
     "scale": "log_odds",
     "baseline": -3.476,
-    "contributions": [{"feature": "drugs_ever", "contribution": 2.323}],
+    "contributions": [{"feature": "drugs_ever", "answer": "yes", "contribution": 2.323}],
 }
 _REPLIES = {
     "score": {**_FROM_MODEL, "results": [_RESULT]},

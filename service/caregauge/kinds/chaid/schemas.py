@@ -72,7 +72,6 @@ class ExplanationFields(_Samples):
 
 
 class ContributionFields(Schema):
-    answer = shared_fields.answer()
     rule = fields.String(metadata=about("What the tree's path requires of this feature, in words."))
 
 

@@ -62,8 +62,7 @@ class ExplanationFields(Schema):
     unanswered = shared_fields.unanswered()
 
 
-class ContributionFields(SvmTerm):
-    answer = shared_fields.answer()
+ContributionFields = SvmTerm
 
 
 class DescriptionFields(Schema):

@@ -18,11 +18,14 @@ class NaiveBayesQuestion(Schema):
     highest_probability = fields.Float(metadata=about("The highest score that an answer to it would give."))
 
 
-class NaiveBayesLevel(Schema):
-    answer = fields.String(metadata=about("The level, or the bin of a quantity."))
+class _Likelihoods(Schema):
     likelihood_cases = fields.Float(metadata=about("The share of cases who give this answer."))
     likelihood_non_cases = fields.Float(metadata=about("The share of non-cases who give this answer."))
     log_likelihood_ratio = fields.Float(metadata=about("The natural logarithm of the ratio of the two shares."))
+
+
+class NaiveBayesLevel(_Likelihoods):
+    answer = fields.String(metadata=about("The level, or the bin of a quantity."))
 
 
 class NaiveBayesItem(Schema):
@@ -50,8 +53,7 @@ class ExplanationFields(Schema):
     )
 
 
-class ContributionFields(NaiveBayesLevel):
-    answer = shared_fields.answer()  # type: ignore[assignment]
+class ContributionFields(_Likelihoods):
     bin = fields.String(metadata=about("For a quantity, the range of values that the likelihoods are for."))
     weight = fields.Float(metadata=about("What the log-likelihood ratio is multiplied by, beside the other answers."))
     offset = fields.Float(metadata=about("This answer's share of the calibration offset, added to that product."))
