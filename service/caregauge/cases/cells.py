@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
+from caregauge.cases.precision import as_written
 from caregauge.cases.rules import GAPS
 from caregauge.errors import CareGaugeError
 
@@ -116,8 +117,10 @@ class Notation:
 
 def _plain_numbers(column: pl.Series) -> Numbers | None:
     """None unless every cell is null, or a number as a program writes it."""
-    values = (column if column.dtype.is_numeric() else as_text(column)).cast(pl.Float64, strict=False)
     none = np.empty(0, dtype=np.intp)
+    if column.dtype.is_float():
+        return Numbers(as_written(column.to_numpy()), none, none)
+    values = (column if column.dtype.is_numeric() else as_text(column)).cast(pl.Float64, strict=False)
     return Numbers(values.to_numpy(), none, none) if values.null_count() == column.null_count() else None
 
 

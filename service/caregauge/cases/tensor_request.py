@@ -14,6 +14,7 @@ import numpy as np
 import simdjson
 
 from caregauge.cases.json_body import LONGEST_ID, MalformedJson, TooManyCases, WrongShape
+from caregauge.cases.precision import as_written
 
 TEXT = "BYTES"
 NUMBER_TYPES = {
@@ -64,8 +65,7 @@ class Tensor(_Part):
         if isinstance(self.data, memoryview):
             number_type = np.dtype(NUMBER_TYPES[self.datatype])
             self._require(len(self.data) == math.prod(self.shape) * number_type.itemsize)
-            with np.errstate(invalid="ignore"):  # a signalling NaN
-                return np.frombuffer(self.data, number_type).astype(float)
+            return as_written(np.frombuffer(self.data, number_type))
         self._require_its_shape()
         try:
             numbers = np.frombuffer(self.data.as_buffer(of_type="d"))
