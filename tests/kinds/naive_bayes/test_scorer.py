@@ -144,7 +144,7 @@ def test_the_schemas_describe_every_field(scorer):
     explanation = explain(scorer, case(q0=1, q1=2))
     del explanation["baseline"]
     for part in explanation.pop("contributions"):
-        del part["feature"], part["contribution"]
+        del part["feature"], part["answer"], part["contribution"]
         assert module.ContributionFields().validate(part) == {}
     assert module.ExplanationFields().validate(explanation) == {}
     assert module.DescriptionFields().validate(scorer.describe(UNADJUSTED)) == {}

@@ -61,7 +61,11 @@ def test_contributions_are_the_mean_gain_over_every_order(three_classes):
 def test_replies_match_their_schemas_and_give_each_members_vote(three_classes):
     data, scorer = three_classes
     (explanation,) = scorer.explain(np.array([[3, 0, 3.5, 0, 0.1]]), UNADJUSTED, [0])
-    assert ContributionFields().validate(explanation["contributions"][1]).keys() == {"feature", "contribution"}
+    assert ContributionFields().validate(explanation["contributions"][1]).keys() == {
+        "feature",
+        "answer",
+        "contribution",
+    }
     assert ExplanationFields().validate(explanation).keys() == {"baseline", "contributions"}
     assert DescriptionFields().validate(scorer.describe(UNADJUSTED)) == {}
     assert [vote["likeliest"] for vote in explanation["votes"]] == [data.classes[0]] * 5
