@@ -16,7 +16,8 @@ import httpx
 import psutil
 
 from caregauge.home import Home
-from caregauge.scoring.recipe import Recipe, convert
+from caregauge.scoring.recipe import Recipe
+from caregauge.scoring.yaml_documents import convert
 from caregauge.store.keys import SCOPES, Keys
 from caregauge.store.releases import Releases
 from caregauge.store.store import Store

@@ -21,7 +21,8 @@ from caregauge.kinds.contract import TrainingSet
 from caregauge.kinds.stacking import demo as stacking_demo
 from caregauge.kinds.stacking import trainer as stacking_trainer
 from caregauge.scoring.model import Model
-from caregauge.scoring.recipe import Recipe, convert, read_recipe
+from caregauge.scoring.recipe import Recipe, read_recipe
+from caregauge.scoring.yaml_documents import convert
 from caregauge.store.releases import Releases
 from caregauge.store.store import Store
 from caregauge.training.dataset import load_dataset

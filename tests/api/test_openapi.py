@@ -15,7 +15,8 @@ import yaml
 
 from caregauge.api.openapi.document import as_yaml, operations
 from caregauge.api.problems import PROBLEMS
-from caregauge.scoring.recipe import Recipe, convert
+from caregauge.scoring.recipe import Recipe
+from caregauge.scoring.yaml_documents import convert
 from caregauge.training.importing.published import Published, from_published
 from tests.real_data import skip_outside_ci
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from caregauge.cases.arrow_cases import ArrowDecoder
 from caregauge.cases.arrow_streams import plain_batch_starts
+from caregauge.cases.batch import TooManyCases
 from caregauge.cases.columns import CaseReader
 from caregauge.cases.features import Feature
-from caregauge.cases.json_body import TooManyCases
 from caregauge.cases.table import TooLargeError
 from caregauge.cases.uploads import read_upload
 from caregauge.errors import CareGaugeError

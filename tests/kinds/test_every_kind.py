@@ -12,8 +12,9 @@ from caregauge.api.schemas import ExplanationsSchema, ScoresSchema
 from caregauge.cases.batch import Cases
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.model import Model
-from caregauge.scoring.recipe import Recipe, convert
+from caregauge.scoring.recipe import Recipe
 from caregauge.scoring.self_test import made_up_values
+from caregauge.scoring.yaml_documents import convert
 from caregauge.training.dataset import load_dataset
 from caregauge.training.train import train
 from caregauge.training.workers import workers
@@ -168,3 +169,14 @@ def test_a_seed_gives_the_same_model_with_two_workers(drafts, kind):
     values = made_up_values(models[0], 50)
     assert probabilities(models[0], values) == pytest.approx(probabilities(models[1], values), abs=1e-9)
     assert parallel.report["auc"] == pytest.approx(drafts[kind].report["auc"])
+
+
+def test_the_inference_protocol_gives_every_number_that_score_does(server, kind):
+    inputs = [
+        {"name": name, "shape": [1], "datatype": "BYTES" if isinstance(answer, str) else "FP64", "data": [answer]}
+        for name, answer in GIRL.items()
+    ]
+    outputs = server.client.post(f"/v2/models/{kind}/infer", json={"inputs": inputs}).json()["outputs"]
+    (result,) = server.score(kind, GIRL).json()["results"]
+    numbers = {name: [value] for name, value in result.items() if isinstance(value, int | float)}
+    assert {output["name"]: output["data"] for output in outputs if output["name"] != "unseen"} == numbers

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from caregauge.errors import CareGaugeError
-from caregauge.scoring.recipe import Recipe, convert
+from caregauge.scoring.recipe import Recipe
+from caregauge.scoring.yaml_documents import convert
 from caregauge.store.signing import Untrusted
 from caregauge.training.dataset import load_dataset
 from caregauge.training.train import train

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from caregauge.errors import CareGaugeError
-from caregauge.scoring.recipe import Recipe, convert
+from caregauge.scoring.recipe import Recipe
+from caregauge.scoring.yaml_documents import convert
 from caregauge.training.dataset import load_dataset, load_labelled
 from tests.real_data import real_file
 from tests.tables import FORMATS, as_csv

@@ -13,8 +13,7 @@ from caregauge.api.endpoint import ANY_KEY, Endpoint
 from caregauge.api.problems import Problem
 from caregauge.api.service import Service
 from caregauge.audit import records
-from caregauge.cases.batch import Fault
-from caregauge.cases.json_body import MalformedJson, TooManyCases
+from caregauge.cases.batch import Fault, MalformedJson, TooManyCases
 from caregauge.errors import CareGaugeError
 
 LONGEST_HEADER = 500
@@ -48,6 +47,8 @@ def dispatch(service: Service, endpoint: Endpoint, call: Call, path_arguments: M
 
 def refuse(endpoint: Endpoint, call: Call, problem: Problem) -> Reply:
     call.error_code, call.record = problem.code, None
+    if call.activity and call.activity.probabilities is not None:
+        call.activity = None  # Nobody was given those scores.
     if call.key and problem.status < 500:
         model = call.query.get("model")
         denial = records.Denial(endpoint.operation, problem.status, problem.code, model and model[:LONGEST_HEADER])

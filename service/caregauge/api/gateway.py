@@ -72,7 +72,7 @@ class Gateway:
             self._bytes_held -= held
         if call.record and not await self._journal.commit(call.record):
             problem = Problem("audit_unavailable", "No score is given that is not on record.", retry_after_seconds=1)
-            reply, call.activity = refuse(BY_OPERATION[call.operation], call, problem), None
+            reply = refuse(BY_OPERATION[call.operation], call, problem)
         seconds = time.perf_counter() - started
         self._monitor.observe(call, reply.status, seconds)
         self._requests.add(call, reply.status, seconds)

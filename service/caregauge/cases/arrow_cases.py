@@ -13,9 +13,8 @@ from pyarrow import types
 
 from caregauge.cases.arrow_ids import PlainIds
 from caregauge.cases.arrow_streams import is_flat, plain_batch_starts, text_bytes
-from caregauge.cases.batch import Cases
+from caregauge.cases.batch import LONGEST_ID, Cases
 from caregauge.cases.features import Feature
-from caregauge.cases.json_body import LONGEST_ID
 from caregauge.cases.rules import CellRules
 from caregauge.cases.table import Table, column_names
 from caregauge.errors import CareGaugeError

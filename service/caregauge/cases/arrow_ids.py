@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from caregauge.cases.arrow_streams import text_lengths
-from caregauge.cases.json_body import LONGEST_ID
+from caregauge.cases.batch import LONGEST_ID
 
 _BETWEEN = pa.scalar('","')
 

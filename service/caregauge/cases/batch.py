@@ -1,9 +1,26 @@
-"""Cases after validation."""
+"""Cases after validation, and why a case or a whole batch is refused."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from caregauge.errors import CareGaugeError
+
+LONGEST_ID = 200
+
+
+class MalformedJson(CareGaugeError):
+    pass
+
+
+class WrongShape(CareGaugeError):
+    pass
+
+
+class TooManyCases(CareGaugeError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"A request may hold at most {limit:,} cases. Send the rest in another.")
 
 
 class Fault(NamedTuple):

@@ -12,11 +12,11 @@ import polars as pl
 
 from caregauge.cases.answers import answer_field
 from caregauge.cases.arrow_ids import PlainIds
-from caregauge.cases.batch import Cases, Fault
+from caregauge.cases.batch import LONGEST_ID, Cases, Fault
 from caregauge.cases.cells import Notation, Numbers, Spellings, as_text, spellings
 from caregauge.cases.dates import order_shown
 from caregauge.cases.features import DateOrder, Feature
-from caregauge.cases.json_body import LONGEST_ID, CaseSchema
+from caregauge.cases.json_body import CaseSchema
 from caregauge.cases.rules import CellRules, is_gap, load
 from caregauge.cases.table import Rows, Table
 

@@ -17,28 +17,13 @@ from marshmallow import Schema, ValidationError, fields, validate
 from msgspec.structs import astuple
 
 from caregauge.cases.answers import Level, Quantity, answers_schema
-from caregauge.cases.batch import Cases, Fault
+from caregauge.cases.batch import LONGEST_ID, Cases, Fault, MalformedJson, TooManyCases, WrongShape
 from caregauge.cases.features import Feature
-from caregauge.errors import CareGaugeError
 
-LONGEST_ID = 200
 LARGEST_CASE_BYTES = 2**20
 MOST_UNKNOWN_NAMES = 100
 _QUICK_TO_WORD = 20
 """Up to this many refused cases, marshmallow takes about as long as a large batch."""
-
-
-class MalformedJson(CareGaugeError):
-    pass
-
-
-class WrongShape(CareGaugeError):
-    pass
-
-
-class TooManyCases(CareGaugeError):
-    def __init__(self, limit: int) -> None:
-        super().__init__(f"A request may hold at most {limit:,} cases. Send the rest in another.")
 
 
 class CaseSchema(Schema):

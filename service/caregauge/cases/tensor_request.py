@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 import simdjson
 
-from caregauge.cases.json_body import LONGEST_ID, MalformedJson, TooManyCases, WrongShape
+from caregauge.cases.batch import LONGEST_ID, MalformedJson, TooManyCases, WrongShape
 from caregauge.cases.precision import as_written
 
 TEXT = "BYTES"

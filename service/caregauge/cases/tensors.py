@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from caregauge.cases.batch import Cases, Fault
+from caregauge.cases.batch import LONGEST_ID, Cases, Fault, TooManyCases, WrongShape
 from caregauge.cases.features import UNSEEN, Feature
-from caregauge.cases.json_body import LONGEST_ID, TooManyCases, WrongShape
 from caregauge.cases.rules import CellRules, load
 from caregauge.cases.tensor_request import TEXT, Tensor
 

@@ -15,10 +15,10 @@ import polars as pl
 import pyarrow as pa
 
 from caregauge.cases.arrow_streams import is_flat, is_text, plain_batch_starts, text_bytes
+from caregauge.cases.batch import TooManyCases
 from caregauge.cases.cells import as_text
 from caregauge.cases.delimited import read_delimited
 from caregauge.cases.files import BINARY_FORMATS, GZIP, open_table, unreadable_as_error
-from caregauge.cases.json_body import TooManyCases
 from caregauge.cases.table import NO_ROWS, Rows, Table, TooLargeError, column_names
 from caregauge.errors import CareGaugeError
 

@@ -22,7 +22,7 @@ def import_model(
 ) -> None:
     """Add a version from published parameters or a fitted estimator."""
     from caregauge import kinds
-    from caregauge.scoring.recipe import convert
+    from caregauge.scoring.yaml_documents import convert
     from caregauge.training.importing.published import Published, from_published
     from caregauge.training.importing.saved import Files, from_saved
     from caregauge.training.importing.spec import read_spec

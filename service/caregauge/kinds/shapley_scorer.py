@@ -50,10 +50,6 @@ class ShapleyScorer(Scorer):
         }
 
 
-class ScoreFields(Schema):
-    """Nothing."""
-
-
 class ExplanationFields(Schema):
     exact = fields.Boolean(metadata=about("Whether the Shapley values are exact, and not sampled."))
     unanswered = shared_fields.unanswered()

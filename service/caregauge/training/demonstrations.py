@@ -3,7 +3,8 @@
 from caregauge import kinds
 from caregauge.kinds.contract import Demo
 from caregauge.progress import Progress, silent
-from caregauge.scoring.recipe import Recipe, convert
+from caregauge.scoring.recipe import Recipe
+from caregauge.scoring.yaml_documents import convert
 from caregauge.store.releases import Releases
 from caregauge.store.store import Store
 from caregauge.training.dataset import load_dataset

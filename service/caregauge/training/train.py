@@ -9,7 +9,8 @@ from caregauge.kinds.contract import Trained, TrainingSet
 from caregauge.progress import Progress, silent
 from caregauge.scoring.definition import Definition, Profile
 from caregauge.scoring.model import Model, profile_codes
-from caregauge.scoring.recipe import Recipe, convert
+from caregauge.scoring.recipe import Recipe
+from caregauge.scoring.yaml_documents import convert
 from caregauge.store.version import Draft, Origin
 from caregauge.training.dataset import Dataset
 from caregauge.training.evaluation import training_report

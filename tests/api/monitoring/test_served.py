@@ -50,8 +50,9 @@ def probabilities(reply):
     return np.array([result["probability"] for result in reply.json()["results"]])
 
 
-def test_the_histograms_hold_the_scores_and_completeness_of_all_but_drafts(server, name):
+def test_the_histograms_hold_the_scores_and_completeness_of_all_but_drafts_and_refusals(server, name):
     server.score(name, *people(100, 2), draft="true").raise_for_status()
+    assert server.score(name, *people(100, 3), path="/explain", **{"class": "none"}).status_code == 422
     replies = [send(server, people(100, 1), name), send(server, [{"sex": "boy", "conflict": "no"}] * 100, name)]
     risks = np.concatenate([probabilities(reply) for reply in replies])
     metrics = counted(server, name, 200)

@@ -7,7 +7,7 @@ from caregauge.kinds.adjustment import UNADJUSTED
 from caregauge.kinds.chaid import published
 from caregauge.kinds.chaid.picture import draw
 from caregauge.kinds.chaid.scorer import ChaidScorer
-from caregauge.scoring.recipe import convert
+from caregauge.scoring.yaml_documents import convert
 from tests.kinds.chaid.tables import PREDICTORS
 
 WITH_COUNTS = """

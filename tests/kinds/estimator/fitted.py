@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from caregauge.scoring.recipe import convert
+from caregauge.scoring.yaml_documents import convert
 from caregauge.training.importing.saved import Files, from_saved
 from caregauge.training.importing.spec import read_spec
 

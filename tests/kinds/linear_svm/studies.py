@@ -10,7 +10,7 @@ from caregauge.cases.features import Feature
 from caregauge.kinds.contract import TrainingSet
 from caregauge.kinds.linear_svm.protocol import Protocol, Sample
 from caregauge.kinds.linear_svm.trainer import Settings
-from caregauge.scoring.recipe import convert, read_yaml
+from caregauge.scoring.yaml_documents import convert, read_yaml
 
 LIGHT = Protocol(outer_repeats=1, outer_folds=5, inner_repeats=1, inner_folds=5, costs=(0.25, 4.0), wrapper_steps=4)
 

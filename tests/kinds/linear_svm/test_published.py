@@ -9,7 +9,7 @@ from caregauge.kinds.adjustment import UNADJUSTED
 from caregauge.kinds.linear_svm.picture import draw
 from caregauge.kinds.linear_svm.published import Spec, parameters
 from caregauge.kinds.linear_svm.scorer import LinearSvmScorer
-from caregauge.scoring.recipe import convert
+from caregauge.scoring.yaml_documents import convert
 
 PREDICTORS = [
     Feature("fa", "number"),

@@ -2,7 +2,8 @@ import polars as pl
 import pytest
 
 from caregauge.kinds.naive_bayes.demo import DEMOS
-from caregauge.scoring.recipe import Recipe, convert
+from caregauge.scoring.recipe import Recipe
+from caregauge.scoring.yaml_documents import convert
 from caregauge.training.dataset import load_dataset
 from caregauge.training.train import train
 

@@ -7,7 +7,7 @@ from caregauge.kinds.adjustment import UNADJUSTED, logit
 from caregauge.kinds.naive_bayes.picture import draw
 from caregauge.kinds.naive_bayes.published import Spec, parameters
 from caregauge.kinds.naive_bayes.scorer import SCORER
-from caregauge.scoring.recipe import convert
+from caregauge.scoring.yaml_documents import convert
 from tests.kinds.naive_bayes.cohorts import CLASSES, LEVELS
 
 PREDICTORS = [Feature("drugs", "category", CLASSES), Feature("smokes", "ordinal", LEVELS), Feature("age", "number")]

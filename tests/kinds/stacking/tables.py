@@ -9,7 +9,7 @@ from caregauge.kinds.contract import TrainingSet
 from caregauge.kinds.stacking.scorer import StackingScorer
 from caregauge.kinds.stacking.trainer import Settings, train
 from caregauge.progress import silent
-from caregauge.scoring.recipe import convert, read_yaml
+from caregauge.scoring.yaml_documents import convert, read_yaml
 
 LIGHT = read_yaml(Path(__file__).with_name("light.yaml"))
 

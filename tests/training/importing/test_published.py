@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from caregauge.errors import CareGaugeError
-from caregauge.scoring.recipe import convert
+from caregauge.scoring.yaml_documents import convert
 from caregauge.training.importing.published import Published, from_published
 from caregauge.training.importing.spec import read_spec
 

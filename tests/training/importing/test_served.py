@@ -11,7 +11,7 @@ import sklearn.base
 
 from caregauge.errors import CareGaugeError
 from caregauge.scoring import self_test
-from caregauge.scoring.recipe import convert
+from caregauge.scoring.yaml_documents import convert
 from caregauge.store import version as version_module
 from caregauge.training import recalibration, revalidation
 from caregauge.training.importing.published import Published, from_published

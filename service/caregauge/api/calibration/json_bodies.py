@@ -13,8 +13,8 @@ from msgspec import Raw
 from caregauge.api.calibration.schemas import LONGEST_LABEL, MOST_GROUP_COLUMNS, OptionsSchema, first_message
 from caregauge.api.calibration.submission import Submission, coded, outcome_codes, too_many_pairs
 from caregauge.api.problems import Problem
-from caregauge.cases.batch import Fault
-from caregauge.cases.json_body import TooManyCases, decode_json
+from caregauge.cases.batch import Fault, TooManyCases
+from caregauge.cases.json_body import decode_json
 from caregauge.scoring.model import Model
 
 _Label = str | int | float | bool | None

@@ -10,10 +10,9 @@ from caregauge.api.calibration.submission import Submission, coded, outcome_code
 from caregauge.api.limits import Limits
 from caregauge.api.problems import Problem
 from caregauge.api.tables import uploaded
-from caregauge.cases.batch import Fault
+from caregauge.cases.batch import Fault, TooManyCases
 from caregauge.cases.cells import Notation, spellings
 from caregauge.cases.columns import AMBIGUOUS_NUMBER, CaseReader
-from caregauge.cases.json_body import TooManyCases
 from caregauge.cases.levels import find_levels
 from caregauge.cases.table import Table, listed
 from caregauge.cases.uploads import Upload

@@ -7,18 +7,18 @@ import numpy as np
 
 from caregauge.cases.tensor_request import LENGTH_BYTES, NUMBER_TYPES, TEXT, TensorRequest, WantedOutput
 from caregauge.errors import CareGaugeError
-from caregauge.scoring.column_types import COMMON_TYPES
+from caregauge.scoring.column_types import column_type
 from caregauge.scoring.model import Model, Results
 
 _OF_TYPES = {float: "FP64", int: "INT64", bool: "BOOL", str: TEXT}
-_DATATYPES = {name: _OF_TYPES[kind] for name, kind in (COMMON_TYPES | {"unseen": int}).items()}
 
 
 def described_outputs(model: Model) -> dict[str, dict[str, Any]]:
     """By name. -1 in a shape is the number of cases."""
     first = ("probability", "FP64", [-1]) if model.two_classes else ("probabilities", "FP64", [-1, len(model.classes)])
-    names = [name for name in model.columns if name in _DATATYPES and (name != "band" or model.has_bands)]
-    outputs = [first, *((name, _DATATYPES[name], [-1]) for name in names)]
+    names = [name for name in model.columns if name != "base_rates" and (name != "band" or model.has_bands)]
+    types = {name: int if name == "unseen" else column_type(model.recipe.kind, name) for name in names}
+    outputs = [first, *((name, _OF_TYPES[types[name]], [-1]) for name in names)]
     return {name: {"name": name, "datatype": datatype, "shape": shape} for name, datatype, shape in outputs}
 
 

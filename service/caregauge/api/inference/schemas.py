@@ -3,7 +3,7 @@
 from marshmallow import Schema, fields, validate
 
 from caregauge.api.schemas import FaultSchema, ProblemSchema, ScoreQuery
-from caregauge.cases.json_body import LONGEST_ID
+from caregauge.cases.batch import LONGEST_ID
 from caregauge.cases.tensor_request import DATATYPES
 from caregauge.wording import about
 

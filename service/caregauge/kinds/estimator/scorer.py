@@ -17,11 +17,10 @@ from caregauge.kinds.shapley_scorer import (
     ContributionFields,
     DescriptionFields,
     ExplanationFields,
-    ScoreFields,
     ShapleyScorer,
 )
 
-__all__ = ["SCORER", "ContributionFields", "DescriptionFields", "ExplanationFields", "ScoreFields"]
+__all__ = ["SCORER", "ContributionFields", "DescriptionFields", "ExplanationFields"]
 
 
 class Stored(msgspec.Struct, frozen=True):

@@ -34,10 +34,6 @@ class NaiveBayesItem(Schema):
     levels = fields.List(fields.Nested(NaiveBayesLevel))
 
 
-class ScoreFields(Schema):
-    """Nothing."""
-
-
 class ExplanationFields(Schema):
     interval = fields.Nested(
         NaiveBayesInterval,

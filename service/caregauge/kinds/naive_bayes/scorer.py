@@ -11,10 +11,10 @@ from caregauge.cases.features import Feature
 from caregauge.kinds.adjustment import Adjustment, expit
 from caregauge.kinds.contract import Parameters, Scorer, Scores
 from caregauge.kinds.naive_bayes.items import Item
-from caregauge.kinds.naive_bayes.schemas import ContributionFields, DescriptionFields, ExplanationFields, ScoreFields
+from caregauge.kinds.naive_bayes.schemas import ContributionFields, DescriptionFields, ExplanationFields
 from caregauge.kinds.naive_bayes.stored import from_parameters
 
-__all__ = ["SCORER", "ContributionFields", "DescriptionFields", "ExplanationFields", "ScoreFields"]
+__all__ = ["SCORER", "ContributionFields", "DescriptionFields", "ExplanationFields"]
 
 _QUESTIONS_SUGGESTED = 5
 

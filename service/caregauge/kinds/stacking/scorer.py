@@ -8,10 +8,10 @@ import numpy as np
 from caregauge.cases.features import Feature
 from caregauge.kinds.adjustment import Adjustment
 from caregauge.kinds.contract import Parameters, Scores
-from caregauge.kinds.shapley_scorer import ContributionFields, ScoreFields, ShapleyScorer
+from caregauge.kinds.shapley_scorer import ContributionFields, ShapleyScorer
 from caregauge.kinds.stacking.schemas import DescriptionFields, ExplanationFields
 
-__all__ = ["SCORER", "ContributionFields", "DescriptionFields", "ExplanationFields", "ScoreFields"]
+__all__ = ["SCORER", "ContributionFields", "DescriptionFields", "ExplanationFields"]
 
 
 class StackingScorer(ShapleyScorer):

@@ -13,7 +13,8 @@ from caregauge.cases.table import column_key, listed
 from caregauge.errors import CareGaugeError
 from caregauge.scoring.classes import class_name
 from caregauge.scoring.definition import Definition, Profile
-from caregauge.scoring.recipe import Declaration, Recipe, Section, convert
+from caregauge.scoring.recipe import Declaration, Recipe, Section
+from caregauge.scoring.yaml_documents import convert
 from caregauge.store.version import Draft, Origin
 from caregauge.training.feature_definitions import implied_type, infer_feature
 from caregauge.training.importing.spec import refuse_keys

@@ -5,7 +5,8 @@ from typing import Any
 
 from caregauge import kinds
 from caregauge.errors import CareGaugeError
-from caregauge.scoring.recipe import Recipe, convert, read_yaml
+from caregauge.scoring.recipe import Recipe
+from caregauge.scoring.yaml_documents import convert, read_yaml
 
 _ONLY_FOR_TRAINING = ("split", "covariates", "settings")
 
