@@ -58,6 +58,6 @@ def score(
                 tell(f"Scored {run.scored:,} rows with {run.version}, on record as request {run.request_id}.")
                 tell(NOTICES[run.identity.status])
             if rejects.count:
-                tell(f"Rejected {rejects.count:,} rows. They are in {rejects.path}, each with its reason.")
+                tell(f"Rejected rows: {rejects.count:,}. Each is in {rejects.path}, with its reason.")
     if rejects.count:
         raise typer.Exit(SOME_REJECTED)
