@@ -14,7 +14,7 @@ run: .venv/.runtime ## Install, build the demonstration models and serve them
 	@$(BIN)/caregauge demo $(ARGS)
 
 test: .venv/.development ## Install, and run the tests
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/.development ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

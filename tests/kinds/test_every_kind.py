@@ -171,6 +171,7 @@ def test_a_seed_gives_the_same_model_with_two_workers(drafts, kind):
     assert parallel.report["auc"] == pytest.approx(drafts[kind].report["auc"])
 
 
+@every_kind
 def test_the_inference_protocol_gives_every_number_that_score_does(server, kind):
     inputs = [
         {"name": name, "shape": [1], "datatype": "BYTES" if isinstance(answer, str) else "FP64", "data": [answer]}
