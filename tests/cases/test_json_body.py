@@ -16,6 +16,7 @@ FEATURES = (
     Feature("weight", "number"),
     Feature("block", "category", ("MAIN ST",), open=True, extract=r"^\d+ (.+)$"),
     Feature("when", "datetime", parts=("year",)),
+    Feature("visits", "count"),
 )
 DECODER = CaseDecoder(FEATURES)
 anything = (

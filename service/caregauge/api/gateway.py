@@ -69,6 +69,7 @@ class Gateway:
             except (RunAside, Loading) as delay:
                 call, reply = await self._answer_later(call, delay)
         finally:
+            call.body = b""
             self._bytes_held -= held
         if call.record and not await self._journal.commit(call.record):
             problem = Problem("audit_unavailable", "No score is given that is not on record.", retry_after_seconds=1)

@@ -2,11 +2,16 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
 from caregauge.audit.records import now
 from caregauge.audit.writer import AuditWriter
+
+_LONGEST_GATHERING_SECONDS = 0.003
+_MOST_EMPTY_TURNS = 2
+"""A request takes one turn of the loop to be read, and another to be scored."""
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +30,7 @@ class Journal:
         loop = asyncio.get_running_loop()
         if not self._records:
             # This runs after every request that is ready now has added its own record.
-            loop.call_soon(self._flush)
+            loop.call_soon(self._gather, time.monotonic() + _LONGEST_GATHERING_SECONDS, 0, 0)
         self._records.append(record)
         self._waiters.append(waiter := loop.create_future())
         return waiter
@@ -38,6 +43,15 @@ class Journal:
 
     def close(self) -> None:
         self._writer.close()
+
+    def _gather(self, deadline: float, seen: int, empty_turns: int) -> None:
+        """A sync costs as much as several scores, so under load the loop first reads on while requests keep coming."""
+        waiting = len(self._records)
+        empty_turns = 0 if waiting > seen else empty_turns + 1
+        if waiting > 1 and empty_turns < _MOST_EMPTY_TURNS and time.monotonic() < deadline:
+            asyncio.get_running_loop().call_soon(self._gather, deadline, waiting, empty_turns)
+        else:
+            self._flush()
 
     def _flush(self) -> None:
         records, waiters, self._records, self._waiters = self._records, self._waiters, [], []

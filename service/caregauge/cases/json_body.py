@@ -43,10 +43,12 @@ class CaseDecoder:
         self._width = len(features)
         self._case_schema = CaseSchema()
         self._answers_schema = answers_schema(tuple(features))
-        case = _case_struct(self._answers_schema)
+        self._counts = np.flatnonzero([feature.type == "count" for feature in features])
+        # A count is packed sooner as a float, so a whole body's are read so, and then checked together.
+        case = _case_struct(self._answers_schema, count_type=float)
         cases = Annotated[list[case], msgspec.Meta(min_length=1)]  # type: ignore[valid-type]
         body = msgspec.defstruct("Body", [("cases", cases)], forbid_unknown_fields=True, gc=False)
-        self._decode_case = msgspec.json.Decoder(case, dec_hook=_read_text).decode
+        self._decode_case = msgspec.json.Decoder(_case_struct(self._answers_schema, int), dec_hook=_read_text).decode
         self._decode_body: Callable[[bytes], Any] = msgspec.json.Decoder(body, dec_hook=_read_text).decode
 
     def decode(self, body: bytes, limit: int, before_slow_work: Callable[[], None] = lambda: None) -> Cases:
@@ -59,6 +61,8 @@ class CaseDecoder:
         if len(cases) > limit:
             raise TooManyCases(limit)
         values = np.ndarray((len(cases), self._width), float, b"".join([case.answers for case in cases]))
+        if len(self._counts) and np.count_nonzero(np.floor(counts := values.take(self._counts, axis=1)) < counts):
+            return self._decode_singly(_raw_cases(body, limit), before_slow_work)
         return Cases([case.id for case in cases], values)
 
     def _decode_singly(self, raw_cases: list[msgspec.Raw], before_slow_work: Callable[[], None]) -> Cases:
@@ -175,25 +179,26 @@ def _read_text(kind: type[_ReadByField], value: Any) -> float:
         raise ValueError from None
 
 
-def _accepted_type(field: fields.Field) -> Any:
+def _accepted_type(field: fields.Field, count_type: type) -> Any:
     if isinstance(field, Level):
         members = {f"level{index}": item for index, item in enumerate(field.codes.items())}
         return _Code("Level", members) | None if members else None  # type: ignore[arg-type, operator]
     if isinstance(field, Quantity):
         bounds: Any = next(iter(field.validators), validate.Range())
         if field.whole:
-            return Annotated[int, msgspec.Meta(ge=math.ceil(bounds.min), le=math.floor(bounds.max))] | None
+            return Annotated[count_type, msgspec.Meta(ge=math.ceil(bounds.min), le=math.floor(bounds.max))] | None
         return Annotated[float, msgspec.Meta(ge=bounds.min, le=bounds.max)] | None
     return type("ReadByField", (_ReadByField,), {"field": field})
 
 
-def _case_struct(schema: Schema) -> Any:
+def _case_struct(schema: Schema, count_type: type) -> Any:
     # msgspec cannot match a name that JSON escapes. Such an answer is then unknown to it, and goes to marshmallow.
     names = {name: str(field.data_key) for name, field in schema.fields.items()}
     plain = {name: key for name, key in names.items() if msgspec.json.encode(key) == f'"{key}"'.encode()}
+    types = {name: _accepted_type(schema.fields[name], count_type) for name in plain}
     answers = msgspec.defstruct(
         "Answers",
-        [(name, _accepted_type(field) if name in plain else None, math.nan) for name, field in schema.fields.items()],
+        [(name, types.get(name), math.nan) for name in names],
         rename=plain,
         forbid_unknown_fields=True,
         gc=False,

@@ -70,21 +70,26 @@ class Tree:
 
         self._routes = [_route(index, node.split) for index, node in enumerate(nodes)]
         self._predictors = np.array([predictor for predictor, _, _ in self._routes])
-        # Complex numbers sort by real part first, so one search finds a case's range within its own node.
-        self._edges = np.array([complex(i, edge) for i, (_, edges, _) in enumerate(self._routes) for edge in edges])
+        self._edges = np.array([edge for _, edges, _ in self._routes for edge in edges])
+        sizes = np.array([len(edges) for _, edges, _ in self._routes])
+        self._lasts = sizes.cumsum() - 1
+        self._firsts = self._lasts + 1 - sizes
+        self._strides = [1 << power for power in reversed(range(int(sizes.max() - 1).bit_length()))]
         self._targets = np.array([target for _, _, targets in self._routes for target in targets])
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """The leaf of each case. `values` has shape (cases, predictors) and holds NaN for unknown."""
         if len(values) <= _FEW_CASES:
             return np.array([self._walk(case) for case in values.tolist()], dtype=np.intp)
-        rows = np.arange(len(values))
+        cells, row_starts = values.ravel(), np.arange(0, values.size, values.shape[1])
         nodes = np.zeros(len(values), dtype=np.intp)
-        keys = np.empty(len(values), dtype=complex)
         for _ in range(self.depth):
-            keys.real = nodes
-            keys.imag = np.fmin(values[rows, self._predictors.take(nodes)], np.inf)  # NaN becomes infinity.
-            nodes = self._targets.take(self._edges.searchsorted(keys))
+            answers = np.fmin(cells.take(row_starts + self._predictors.take(nodes)), np.inf)  # NaN becomes infinity.
+            # Every case bisects its own node's edges at once. The last is infinity, so none steps past it.
+            places, lasts = self._firsts.take(nodes), self._lasts.take(nodes)
+            for stride in self._strides:
+                places += stride * (self._edges.take(np.minimum(places + (stride - 1), lasts)) < answers)
+            nodes = self._targets.take(places)
         return nodes
 
     def _walk(self, case: list[float]) -> int:
