@@ -28,6 +28,7 @@ PATHS = {
 }
 """Each of our paths, with its title and the MLServer request that it is set against."""
 BUSY_RATE = 200
+LATENCY_ROUNDS, LATENCY_SECONDS = 3, 4
 
 
 def throughput(server: servers.Running, requests: list[bytes], seconds: float) -> float:
@@ -73,13 +74,14 @@ def measure(kind: str, folder: Path, options: argparse.Namespace) -> dict[str, l
             # A rate that even MLServer's slower setting bears easily, so that neither is measured in a queue.
             rate = round(min(500, 0.4 * min(median(samples[name, "one"]) for name in peers)))
             uvloop.run(while_busy(caregauge.port, ours, 3))
-            for _ in range(options.rounds):
+            for _ in range(LATENCY_ROUNDS):
                 for name, server, requests in singles:
-                    latencies = uvloop.run(load.at_rate(server.port, requests, 2 * seconds, rate))
+                    latencies = uvloop.run(load.at_rate(server.port, requests, LATENCY_SECONDS, rate))
                     samples[name, "latency"].append(milliseconds(latencies))
-                idle = uvloop.run(load.at_rate(caregauge.port, ours["one"], 2 * seconds, BUSY_RATE))
+                idle = uvloop.run(load.at_rate(caregauge.port, ours["one"], LATENCY_SECONDS, BUSY_RATE))
                 samples["ours", "idle"].append(milliseconds(idle))
-                samples["ours", "busy"].append(milliseconds(uvloop.run(while_busy(caregauge.port, ours, 2 * seconds))))
+                busy = uvloop.run(while_busy(caregauge.port, ours, LATENCY_SECONDS))
+                samples["ours", "busy"].append(milliseconds(busy))
     figures = {name: np.median(taken, axis=0) for name, taken in samples.items()}
     return rows_of(kind, figures, memory, paths, rate)
 
@@ -117,8 +119,8 @@ def main() -> None:
     parser.add_argument("--kinds", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--paths", nargs="+", choices=PATHS, default=list(PATHS))
     parser.add_argument("--latency", action=argparse.BooleanOptionalAction, default=True)
-    parser.add_argument("--seconds", type=float, default=2, help="of each turn")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=0.6, help="of each turn; short ones share the machine's moods")
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--chicago", type=Path, help="train the stack on this crime export, not on synthetic rows")
     parser.add_argument("--keep", type=Path, help="keep the trained models in this folder, for the next run")
     options = parser.parse_args()

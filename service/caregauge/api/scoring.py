@@ -32,6 +32,8 @@ _BODIES = {JSON: CasesSchema, **tables.BODIES}
 class Scored(NamedTuple):
     screened: Screened
     results: Results
+    recorded: list[Any]
+    """The probabilities as a list, which the audit record and a JSON reply share."""
 
 
 def score(service: Service, call: Call) -> Reply:
@@ -56,7 +58,7 @@ def explain(service: Service, call: Call) -> Reply:
     if len(cases.values) > QUICK_EXPLANATIONS:
         call.run_aside()
     scored = score_cases(service, call, release, model, cases, "explain")
-    explanations = model.explain(*scored, call.query.get("base_rate"), call.query.get("target"))
+    explanations = model.explain(scored.screened, scored.results, call.query.get("base_rate"), call.query.get("target"))
     results = [
         msgspec.structs.asdict(result) | explanation if explanation else result
         for result, explanation in zip(_results(model, scored), explanations, strict=True)
@@ -79,7 +81,7 @@ def score_cases(
     scoring.draft = call.query.get("draft", False)
     call.record = audit_record(call, event, scoring)
     call.activity = Activity(release.identity, cases.values, screened.faults, results.probabilities, base_rate)
-    return Scored(screened, results)
+    return Scored(screened, results, scoring.probabilities)
 
 
 def _score_table(service: Service, call: Call, release: Release, model: Model, sent: str) -> Reply:
@@ -89,7 +91,7 @@ def _score_table(service: Service, call: Call, release: Release, model: Model, s
         scored = score_cases(service, call, release, model, table.cases)
     if wanted == JSON:
         return _reply(call, release, _results(model, scored))
-    return tables.reply(call, release.identity, model, table, *scored, wanted)
+    return tables.reply(call, release.identity, model, table, scored.screened, scored.results, wanted)
 
 
 def _json_cases(call: Call, model: Model, limit: int) -> Cases:
@@ -99,7 +101,7 @@ def _json_cases(call: Call, model: Model, limit: int) -> Cases:
 
 
 def _results(model: Model, scored: Scored) -> list[Any]:
-    probabilities = scored.results.probabilities.tolist()
+    probabilities = scored.recorded
     if not model.two_classes:
         probabilities = [dict(zip(model.classes, row, strict=True)) for row in probabilities]
     ids, result = scored.screened.cases.ids, _result_type(model.two_classes, model.columns)

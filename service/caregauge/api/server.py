@@ -120,6 +120,9 @@ class Server(BaseApplication):
         values.ValueClass = values.MultiProcessValue(lambda: self._slot)
         gateway = Gateway(Service(self._runtime_folder))
         gc.freeze()  # Full collections would otherwise walk every library's objects, during somebody's request.
+        # Once it has freed a block this large, glibc keeps twice as much for reuse. Otherwise each large body's pages
+        # go back to the kernel and are faulted in again, which is a seventh of a batch's cost.
+        bytes(2**24)
         return gateway
 
     def _assign_slot(self, arbiter: Any, worker: Any) -> None:

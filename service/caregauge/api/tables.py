@@ -125,7 +125,7 @@ def _as_stream(batch: "pa.RecordBatch") -> bytes:
     import pyarrow as pa
 
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
+    with pa.ipc.new_stream(sink, batch.schema, options=pa.ipc.IpcWriteOptions()) as writer:
         writer.write_batch(batch)
     return sink.getvalue().to_pybytes()
 
