@@ -69,28 +69,29 @@ class Tree:
         self.used = sorted({node.split.predictor for node in nodes if node.split})
 
         self._routes = [_route(index, node.split) for index, node in enumerate(nodes)]
-        self._predictors = np.array([predictor for predictor, _, _ in self._routes])
-        self._edges = np.array([edge for _, edges, _ in self._routes for edge in edges])
+        # For a batch, every node's ranges lie end to end, and a node is known by the place of its first.
         sizes = np.array([len(edges) for _, edges, _ in self._routes])
-        self._lasts = sizes.cumsum() - 1
-        self._firsts = self._lasts + 1 - sizes
-        self._strides = [1 << power for power in reversed(range(int(sizes.max() - 1).bit_length()))]
-        self._targets = np.array([target for _, _, targets in self._routes for target in targets])
+        edges = np.array([edge for _, edges, _ in self._routes for edge in edges])
+        lasts = (sizes.cumsum() - 1).repeat(sizes)
+        self._nodes = np.arange(len(nodes)).repeat(sizes)
+        self._predictors = np.array([predictor for predictor, _, _ in self._routes]).repeat(sizes)
+        self._targets = (sizes.cumsum() - sizes)[[target for _, _, targets in self._routes for target in targets]]
+        strides = [1 << power for power in reversed(range(int(sizes.max() - 1).bit_length()))]
+        self._probes = [(stride, edges[np.minimum(np.arange(len(edges)) + stride - 1, lasts)]) for stride in strides]
+        """Each step of a bisection, with the edge that an answer must pass to take it. A node's last is infinity."""
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """The leaf of each case. `values` has shape (cases, predictors) and holds NaN for unknown."""
         if len(values) <= _FEW_CASES:
             return np.array([self._walk(case) for case in values.tolist()], dtype=np.intp)
         cells, row_starts = values.ravel(), np.arange(0, values.size, values.shape[1])
-        nodes = np.zeros(len(values), dtype=np.intp)
+        places = np.zeros(len(values), dtype=np.intp)
         for _ in range(self.depth):
-            answers = np.fmin(cells.take(row_starts + self._predictors.take(nodes)), np.inf)  # NaN becomes infinity.
-            # Every case bisects its own node's edges at once. The last is infinity, so none steps past it.
-            places, lasts = self._firsts.take(nodes), self._lasts.take(nodes)
-            for stride in self._strides:
-                places += stride * (self._edges.take(np.minimum(places + (stride - 1), lasts)) < answers)
-            nodes = self._targets.take(places)
-        return nodes
+            answers = np.fmin(cells.take(row_starts + self._predictors.take(places)), np.inf)  # NaN becomes infinity.
+            for stride, edges in self._probes:
+                places += stride * (edges.take(places) < answers)
+            places = self._targets.take(places)
+        return self._nodes.take(places)
 
     def _walk(self, case: list[float]) -> int:
         node = 0
