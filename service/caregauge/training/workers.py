@@ -1,5 +1,6 @@
 """Where trainers' parallel work runs: on this machine's cores, or on a Dask cluster."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +14,9 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     if scheduler is None:
-        with parallel_config(n_jobs=jobs or -1):
+        # Ctrl-C reaches the workers too, which would each print a traceback. This process ends them.
+        ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+        with parallel_config("loky", n_jobs=jobs or -1, **ignore_ctrl_c):
             yield
         return
     try:
